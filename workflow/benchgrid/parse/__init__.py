@@ -1,0 +1,1 @@
+"""Stage 5: read the stored output of runs into results."""
