@@ -1,0 +1,64 @@
+"""`benchgrid parse`: show what a log holds."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
+from json.encoder import encode_basestring_ascii as quoted
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchgrid.parsers import Fact, parse_file
+
+_ROWS_THAT_SET_WIDTHS = 5000
+_WIDEST_COLUMN = 36
+_ROWS_PER_WRITE = 2000
+
+
+def parse(
+    file: Annotated[Path, typer.Argument(help="A log. Its formats are recognised from its content.")],
+    json: Annotated[bool, typer.Option("--json", help="Print a JSON array instead of a table.")] = False,
+) -> None:
+    """Read any known log, and print its values in base units."""
+    facts = parse_file(file)
+    rows = _json(facts) if json else _table(facts)
+    while text := "".join(islice(rows, _ROWS_PER_WRITE)):
+        sys.stdout.write(text)
+
+
+def _json(facts: Iterable[Fact]) -> Iterator[str]:
+    """Written by hand, as `json.dumps` for each fact would take longer than reading the log."""
+    lead = "[\n"
+    for format, metric, value, unit, labels, line, valid, _, note in facts:
+        shown = "null" if value is None else quoted(value) if isinstance(value, str) else repr(value)
+        yield (
+            f'{lead}{{"format": "{format}", "metric": {quoted(metric)}, "value": {shown}, "unit": {quoted(unit)}, '
+            f'"labels": {{{", ".join(map(_pair, labels.items()))}}}, "line": {line}, '
+            f'"valid": {"true" if valid else "false"}{", " + _pair(("note", note)) if note else ""}}}'
+        )
+        lead = ",\n"
+    yield "\n]\n"
+
+
+@lru_cache(maxsize=4096)
+def _pair(item: tuple[str, str]) -> str:
+    return f"{quoted(item[0])}: {quoted(item[1])}"
+
+
+def _table(facts: Iterable[Fact]) -> Iterator[str]:
+    rows = chain([("line", "format", "metric", "value", "unit", "labels", "")], map(_cells, facts))
+    head = list(islice(rows, _ROWS_THAT_SET_WIDTHS))
+    widths = [min(_WIDEST_COLUMN, max(len(row[column]) for row in head)) for column in range(5)]
+    layout = "{{:>{}}}  {{:{}}}  {{:{}}}  {{:>{}}}  {{:{}}}  {{}}  {{}}".format(*widths)
+    for row in chain(head, rows):
+        text = layout.format(*row).rstrip()
+        yield (text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)) + "\n"
+
+
+def _cells(fact: Fact) -> tuple[str, ...]:
+    value = "-" if fact.value is None else fact.value if isinstance(fact.value, str) else f"{fact.value:.15g}"
+    labels = ";".join(map("=".join, fact.labels.items()))
+    remark = fact.note if fact.valid else f"INVALID: {fact.note}"
+    return str(fact.line), fact.format, fact.metric, value, fact.unit, labels, remark

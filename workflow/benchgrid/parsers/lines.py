@@ -1,0 +1,63 @@
+"""Turn a log into numbered lines, without what terminals, launchers and web pages add."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+# Ends a last line that may have been cut short, so that its last word reads as neither number nor unit.
+CUT = "\0"
+CHUNK = 1 << 18
+_LONGEST = 1 << 23
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|[()][A-Z0-9])")
+_PREFIX = re.compile(
+    r"""\n(?:
+        [ ]{0,5}\d{1,6}:(?:[ ]|(?=\r?\n))              # srun --label
+      | \[(?:\d+,\d+\](?:<std(?:out|err)>)?:           # mpirun --tag-output
+          | \d{1,6}\][ ]                               # mpiexec -prepend-rank
+          | \d{4}-\d\d-\d\d[T ][\d:.,]{8,18}Z?\][ ])
+      | \d{4}-\d\d-\d\dT[\d:.]{8,18}Z[ ]               # CI and container logs
+      | \#\#\#\#[ ]benchgrid[^\n]*
+    )""",
+    re.VERBOSE,
+)
+_DECIMALS = re.compile(r"-?\d+\.(\d+(?:[eE][-+]\d\d)?)")
+
+Line = tuple[int, str]
+
+
+def batches(chunks: Iterable[str]) -> Iterator[list[Line]]:
+    """The stripped lines that hold anything, a chunk at a time. A cut last line comes alone."""
+    first, rest, before = 1, "", ""
+    for chunk in chunks:
+        whole, newline, tail = chunk.rpartition("\n")
+        if not newline:
+            rest = rest + tail if len(rest) < _LONGEST else rest
+            continue
+        text, rest = rest + whole, tail
+        if lines := _numbered(text, first):
+            before = lines[-1][1]
+            yield lines
+        first += text.count("\n") + 1
+    if lines := _numbered(rest, first):
+        *others, (number, last) = lines
+        ended = rest.endswith("\r") or _is_whole(last, others[-1][1] if others else before)
+        yield others
+        yield [(number, last if ended else last + CUT)]
+
+
+def _numbered(text: str, first: int) -> list[Line]:
+    text = text.replace("\0", "").replace("\ufeff", "")
+    text = _PREFIX.sub("\n", "\n" + _ESCAPE.sub("", text) + "\n").replace("\r\n", "\n")
+    lines: Iterable[Line] = enumerate(text.split("\n"), first - 1)
+    if "\r" in text:  # a progress display redraws its line; editors and grep count that as one
+        lines = ((number, part) for number, line in lines for part in line.split("\r"))
+    return [(number, line) for number, raw in lines if (line := raw.strip()) and line != "|"]
+
+
+def _is_whole(last: str, before: str) -> bool:
+    """Whether a line without a line end closes a JSON object, or has all the decimals of the row above."""
+    words, above = last.split(), before.split()
+    if last.endswith("}") or len(words) != len(above):
+        return last.endswith("}")
+    ours, theirs = _DECIMALS.fullmatch(words[-1]), _DECIMALS.fullmatch(above[-1])
+    return bool(ours and theirs and len(ours[1]) == len(theirs[1]))
