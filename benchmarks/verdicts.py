@@ -1,0 +1,135 @@
+"""Count false alarms and finds of the verdicts on simulated series. Seeded, so the counts repeat.
+
+python benchmarks/verdicts.py [--series 2000] [--nights 200]
+"""
+
+import argparse
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchgrid.changes import Findings, judge
+from benchgrid.parse.model import CellResult, KernelInfo, Outcome, Reading, Results
+
+
+@dataclass(frozen=True)
+class World:
+    """How a simulated cell behaves. Noise and drift are standard deviations."""
+
+    runs: int = 30
+    repeats: int = 6
+    noise: float = 0.02
+    drift: float = 0.02
+    shared_drift: bool = False  # all cells drift together
+    unevenness: float = 0.0  # of the logarithm of a cell's noise and drift
+    outliers: float = 0.0  # the share of repeats that are 20% to 50% slower
+    digit: float = 0.0  # rates near 100 are rounded to this
+    change: float = 0.0
+    changed_runs: int = 1
+
+
+WORLDS = {
+    "30 runs": World(),
+    "outliers in 5% of repeats": World(outliers=0.05),
+    "one repeat a run": World(repeats=1),
+    "6 runs": World(runs=6),
+    "10 runs": World(runs=10),
+    "6 runs, cells drift together": World(runs=6, shared_drift=True),
+    "6 runs, unevenly noisy cells": World(runs=6, unevenness=0.5),
+    "rounded to 5%": World(digit=5),
+    "no noise": World(noise=0, drift=0),
+}
+
+
+def rates(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Samples by cell, run and repeat."""
+    shape = count, world.runs, world.repeats
+    drift = rng.normal(0, world.drift, (1 if world.shared_drift else count, world.runs, 1))
+    size = np.exp(rng.normal(0, world.unevenness, (count, 1, 1)))
+    samples = 100 * np.exp(size * (drift + rng.normal(0, world.noise, shape)))
+    samples *= np.where(rng.random(shape) < world.outliers, rng.uniform(0.5, 0.8, shape), 1)
+    samples[:, -world.changed_runs :] *= 1 + world.change
+    return np.round(samples / world.digit) * world.digit if world.digit else samples
+
+
+def project(samples: np.ndarray, rng: np.random.Generator | None = None) -> Results:
+    """A cell for each row. With `rng`, each has a time, a second rate and a wall time beside its rate."""
+    metrics = [("rate", "1/s", "higher", samples.tolist())]
+    if rng is not None:
+        metrics += [
+            ("time", "s", "lower", (1 / samples).tolist()),
+            ("other", "1/s", "higher", (samples * rng.normal(1, 0.01, samples.shape)).tolist()),
+            ("wall_time", "s", "lower", (100 / samples + rng.exponential(0.2, samples.shape)).tolist()),
+        ]
+    cells = []
+    for cell in range(len(samples)):
+        runs = []
+        for run in range(samples.shape[1]):
+            readings = tuple(
+                Reading(name, unit, (), tuple(of[cell][run]), better) for name, unit, better, of in metrics
+            )
+            runs.append(Outcome("", f"{run:04}", "node", "", "", "ok", readings=readings))
+        cells.append(
+            CellResult("m", "k", "", {"cell": str(cell)}, "ok", current=runs[-1], history=tuple(runs))
+        )
+    return Results(tuple(cells), {"k": KernelInfo(main_metric="rate")}, {})
+
+
+def alone(world: World, count: int, seed: int = 1) -> list[Findings]:
+    """Judge each series as a project of its own, where the test is at its most lenient."""
+    return [judge(project(row[None])) for row in rates(world, count, np.random.default_rng(seed))]
+
+
+def false_alarms(world: World, count: int) -> tuple[int, int]:
+    """Steady series with a verdict other than `steady`, and with a step."""
+    changes = [findings.changes[0] for findings in alone(world, count)]
+    return sum(change.verdict != "steady" for change in changes), sum(
+        bool(change.steps) for change in changes
+    )
+
+
+def drops_found(world: World, count: int) -> int:
+    """Series whose newest run, 15% slower, is a regression."""
+    return sum(bool(findings.failures()) for findings in alone(replace(world, change=-0.15), count))
+
+
+def steps_found(world: World, count: int) -> int:
+    """Series in which a 5% drop, ten runs old, is a step."""
+    stepped = replace(world, change=-0.05, changed_runs=10)
+    return sum(bool(findings.changes[0].steps) for findings in alone(stepped, count))
+
+
+def nights(world: World, count: int, cells: int = 300, dropped: int = 10) -> tuple[int, int]:
+    """Nights failed by one of `cells` steady cells, and finds among `dropped` more, 15% slower each night."""
+    rng = np.random.default_rng(2)
+    failed = found = 0
+    for _ in range(count):
+        samples = rates(world, cells + dropped, rng)
+        samples[cells:, -1] *= 0.85
+        alarms = judge(project(samples, rng)).alarms()
+        failing = {int(alarm.cell.params["cell"]) for alarm in alarms if alarm.fails}
+        failed += any(cell < cells for cell in failing)
+        found += sum(cell >= cells for cell in failing)
+    return failed, found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--series", type=int, default=2000)
+    parser.add_argument("--nights", type=int, default=200)
+    args = parser.parse_args()
+    print(
+        "| Series | False verdicts | False steps | 15% drop | 5% step | Nights failed | 15% drop among 300 |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for name, world in WORLDS.items():
+        alone_counts = [*false_alarms(world, args.series), drops_found(world, args.series)]
+        shares = [f"{count / args.series:.2%}" for count in alone_counts]
+        shares.append(f"{steps_found(world, args.series) / args.series:.2%}" if world.runs > 20 else "")
+        failed, found = nights(world, args.nights)
+        shares += [f"{failed / args.nights:.1%}", f"{found / args.nights / 10:.1%}"]
+        print("|", " | ".join([name, *shares]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""A series made ready for judging: scaled, and cut into levels that can serve as baselines."""
+
+import statistics
+from dataclasses import dataclass
+from itertools import pairwise
+
+from benchgrid.changes.baseline import Baseline, fit_baseline
+from benchgrid.changes.rounding import tick
+from benchgrid.changes.series import Scale, Series, is_worth_a_verdict, scale_of
+from benchgrid.changes.steps import LASTING, find_steps
+from benchgrid.changes.text import shorten
+from benchgrid.parse.model import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A lasting change of level."""
+
+    index: int  # of the first run at the new level
+    at: str
+    before: float
+    after: float
+    differences: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """What is known of a series before it is judged."""
+
+    series: Series
+    scale: Scale
+    points: list[float]  # the scaled values
+    floor: float
+    steps: tuple[Step, ...]
+    starts: list[int]  # where baselines start: accepted runs, and steps with enough runs before the newest
+
+    def baseline(self, held_out: int) -> Baseline:
+        """The baseline of all but the newest `held_out` runs."""
+        return fit_baseline(self.points[:-held_out], self.starts, self.floor)
+
+
+def history_of(series: Series, threshold: float) -> History:
+    """Find the levels of a series. A step smaller than the threshold ends a baseline, but is not reported."""
+    scale = scale_of(series)
+    # A constant series is to be no more sensitive than the threshold asks, nor a rounded one than its ticks.
+    floor = max(threshold / 8, 0.4 * tick(series, scale), 1e-7)
+    points = list(map(scale, series.values))
+    accepted = [index for index, run in enumerate(series.runs) if run.accepted]
+    splits = find_steps(points, floor, accepted)
+    edges = [0, *splits, len(points)]
+    levels = [statistics.median(series.values[start:end]) for start, end in pairwise(edges)]
+    steps = tuple(
+        Step(
+            index, series.runs[index].measured_at, old, new, differences(*series.runs[index - 1 : index + 1])
+        )
+        for index, (old, new) in zip(splits, pairwise(levels), strict=True)
+        if is_worth_a_verdict(old, new, threshold)
+    )
+    starts = [index for index in splits if index in accepted or index < len(points) - LASTING]
+    return History(series, scale, points, floor, steps, starts)
+
+
+def differences(before: Outcome, after: Outcome) -> tuple[str, ...]:
+    """What else differs between two runs, each as `compiler: gcc 12 → gcc 13`."""
+    old, new = ({"host": run.host, **run.context, "commit": run.commit[:12]} for run in (before, after))
+    return tuple(
+        f"{name}: {shorten(old.get(name) or 'none', 80)} → {shorten(new.get(name) or 'none', 80)}"
+        for name in old | new
+        if old.get(name, "") != new.get(name, "")
+    )
