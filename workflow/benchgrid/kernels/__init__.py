@@ -1,0 +1,1 @@
+"""The built-in kernels. This package is copied to nodes alone, so it imports nothing else of benchgrid."""

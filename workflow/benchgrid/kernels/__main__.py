@@ -1,0 +1,57 @@
+"""One repeat of one built-in kernel, reported as JSON lines."""
+
+import argparse
+import json
+import sys
+
+from .catalog import KERNELS, PRECISIONS
+from .core.host import claim_cpus
+from .core.model import BadInput, Request, Skipped, whole_number
+
+SKIPPED = 77
+
+
+def read_request(argv: list[str]) -> Request:
+    parser = argparse.ArgumentParser(prog="python -m benchgrid.kernels", description=__doc__)
+    parser.add_argument("kernel", choices=KERNELS)
+    parser.add_argument("--precision", default="fp64", help=f"{', '.join(PRECISIONS)} (default: fp64)")
+    parser.add_argument("params", nargs="*", metavar="NAME=VALUE")
+    args = parser.parse_intermixed_args(argv)
+    params = {}
+    for word in args.params:
+        name, _, text = word.partition("=")
+        if name in params:
+            raise BadInput(f"{name} is given twice")
+        try:
+            KERNELS[args.kernel].check(name, text)
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+        params[name] = text
+    if args.precision not in PRECISIONS:
+        raise Skipped(f"built-in kernels have no precision {args.precision!r}, only {', '.join(PRECISIONS)}")
+    backend = params.get("backend", "cpu")
+    uses_blas = (args.kernel, backend) == ("gemm", "cpu")
+    cpus = claim_cpus(whole_number(params.get("threads", "")), uses_blas)
+    return Request(args.kernel, backend, args.precision, params, cpus)
+
+
+def main(argv: list[str]) -> int:
+    try:
+        request = read_request(argv)
+        # Imported only now: NumPy's BLAS starts its threads as it loads.
+        from .core.driver import measure
+
+        lines = measure(request)
+    except Skipped as reason:
+        print("skipped:", *str(reason).split(), file=sys.stderr)
+        return SKIPPED
+    except BadInput as error:
+        print("error:", *str(error).split(), file=sys.stderr)
+        return 1
+    for line in lines:
+        print(json.dumps(line, allow_nan=False))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

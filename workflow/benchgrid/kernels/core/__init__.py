@@ -1,0 +1,1 @@
+"""What every kernel shares: the driver, its records, seeded inputs and the host's limits."""

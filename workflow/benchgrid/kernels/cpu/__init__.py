@@ -1,0 +1,1 @@
+"""The CPU back end: vector code through LLVM, run by a team of pinned threads."""

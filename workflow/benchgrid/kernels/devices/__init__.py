@@ -1,0 +1,1 @@
+"""The OpenCL, CUDA and PyTorch back ends."""

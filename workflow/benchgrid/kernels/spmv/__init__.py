@@ -1,0 +1,92 @@
+"""The sparse product y = A x, with A in CSR form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.model import Case, Request
+from ..core.numbers import blocks, padded
+from ..cpu.team import Step, Team
+from ..devices.base import GROUP, Device, device_code
+from ..devices.pytorch import Torch
+from . import cpu_code
+from .problem import GPU_ROWS, HOST_ROWS, Problem
+
+if TYPE_CHECKING:
+    from ..devices.cuda import Cuda
+
+ROW_COST = 4
+"""In entries, for sharing rows among workers."""
+
+
+def on_cpu(request: Request, team: Team) -> Iterator[Case]:
+    problem = Problem.of(request, HOST_ROWS)
+    cost = problem.starts + ROW_COST * np.arange(problem.rows + 1)
+    rows = list(pairwise(np.searchsorted(cost, np.linspace(0, cost[-1], team.size + 1)).tolist()))
+    entries = [(problem.starts[first], problem.starts[last]) for first, last in rows]
+    lanes = team.target.lanes(problem.precision)
+    y = team.place(np.zeros(problem.rows, problem.x.dtype), rows)
+    arrays = [
+        team.place(problem.starts, rows),
+        *(
+            team.place(padded(array, len(array) + lanes), entries)
+            for array in (problem.columns, problem.values)
+        ),
+        team.place(problem.x, team.split(len(problem.x))),
+        y,
+    ]
+    types = problem.precision.ctype, f"i{8 * problem.starts.itemsize}"
+    if problem.is_complex:
+        codes = {"complex": cpu_code.complex_code(*types)}
+    else:
+        codes = {
+            "scalar": cpu_code.scalar_code(*types),
+            "unrolled": cpu_code.unrolled_code(*types),
+            "gather": cpu_code.vector_code(*types, lanes),
+        }
+    variants = {name: team.timer(Step(code, rows, arrays)) for name, code in codes.items()}
+    yield problem.case(variants, lambda: y.fill(np.nan), lambda: y)
+
+
+def build(device: Device, team: int, is_complex: bool, index_bytes: int) -> Any:
+    index = "int" if index_bytes == 4 else "i64"
+    return device.build(device_code(__file__, "product"), TEAM=team, COMPLEX=int(is_complex), INDEX=index)
+
+
+def on_device(request: Request, device: Device) -> Iterator[Case]:
+    problem = Problem.of(request, GPU_ROWS if device.lanes == 1 else HOST_ROWS)
+    rows, dtype = problem.rows, problem.x.dtype
+    device.require(*problem.buffer_bytes, host=0)
+    buffers = [*map(device.upload, problem.inputs), device.empty(rows, dtype)]
+    variants = {}
+    for team in sorted({1, min(32, 1 << (len(problem.values) // rows // 2).bit_length())}):
+        program = build(device, team, problem.is_complex, problem.starts.itemsize)
+        launch = device.launcher(program, "spmv", blocks(rows * team, GROUP), rows, *buffers)
+        variants[f"{team} per row"] = device.timer(launch)
+    y = buffers[-1]
+    yield problem.case(
+        variants, lambda: device.spoil(y, rows, dtype), lambda: device.download(y, rows, dtype)
+    )
+
+
+def on_cuda(request: Request, device: Cuda) -> Iterator[Case]:
+    problem = Problem.of(request, GPU_ROWS)
+    device.require(*problem.buffer_bytes, host=0)
+    y = device.empty(problem.rows, problem.x.dtype)
+    run = device.timer(device.spmv(*map(device.upload, problem.inputs), y=y))
+    yield problem.case({"cuSPARSE": run}, lambda: y.fill(np.nan), y.get)
+
+
+def on_torch(request: Request, backend: Torch) -> Iterator[Case]:
+    torch = backend.torch
+    problem = Problem.of(request, GPU_ROWS if backend.on_gpu else HOST_ROWS)
+    backend.require(sum(problem.buffer_bytes), host=0)
+    *parts, x = map(backend.upload, problem.inputs)
+    matrix = torch.sparse_csr_tensor(*parts, size=(problem.rows, len(x)), check_invariants=True)
+    y = x.new_zeros(problem.rows)
+    run = backend.timer(lambda: torch.mv(matrix, x, out=y))
+    yield problem.case({"torch": run}, lambda: y.fill_(np.nan), lambda: backend.download(y))

@@ -1,0 +1,218 @@
+"""One pass over long vectors, which `triad` and `vector` share.
+
+Inputs repeat a seeded pattern whose length is prime. That makes gigabytes quick to fill and to check in full,
+while an element taken from the wrong place still shows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .core.host import last_cache_bytes, require_memory
+from .core.model import Case, Check, Request, Run
+from .core.numbers import PRECISION, Array, Precision, blocks, relative_error, seeded
+from .cpu.ir import Function, Variable
+from .cpu.team import Step, Team, untouched
+from .devices.base import GROUP, Device, device_code
+
+PERIOD = 8191
+UNROLL = 4
+"""Vectors in a turn of the CPU's loop."""
+SUM_BLOCK = 8192
+"""Elements summed apart before they join the total, which would otherwise swallow them in fp32."""
+PER_ITEM = 4
+"""Elements for each work item of a device."""
+_SLOT = 32  # elements between workers' partial sums, which keeps them on separate cache lines
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A formula of vectors x, y and scalars a, b, whose result goes `into` z, y or a sum."""
+
+    formula: Callable[[Any, Any, Any, Any], Any]
+    device_formula: str
+    flops: int
+    into: str = "z"
+
+    @property
+    def arrays(self) -> int:
+        return 3 if self.into == "z" else 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    operation: Operation
+    precision: Precision
+    size: int
+    x: Array
+    y: Array
+    scalars: Array
+
+    @classmethod
+    def of(cls, operation: Operation, request: Request, cache_bytes: int) -> Problem:
+        """By default each array is four times the last cache, as STREAM requires, and at least 128 MiB."""
+        precision = PRECISION[request.precision]
+        size = request.count("size", max(4 * cache_bytes, 2**27) // precision.bytes)
+        scale = size**-0.25 if operation.into == "sum" else 1  # keeps the sum within fp16's range
+        x, y = (precision.round(scale * seeded(seed, min(size, PERIOD), 0.5, 1)) for seed in (1, 2))
+        return cls(operation, precision, size, x, y, precision.round(np.array([0.4, 1.7])))
+
+    @property
+    def array_bytes(self) -> int:
+        return self.size * self.precision.dtype.itemsize
+
+    def whole(self, pattern: Array) -> Array:
+        values = np.empty(self.size, pattern.dtype)
+        _tile(values, pattern)
+        return values
+
+    def case(self, variants: dict[str, Run], reset: Callable[[], object], read: Callable[[], Array]) -> Case:
+        def check(run: Run) -> Check:
+            if self.operation.into == "y":
+                reset()
+                run(1)
+            return self._check(read())
+
+        traffic = self.size * self.precision.bytes * (2 if self.operation.into == "sum" else 3)
+        return Case(variants, reset, check, self.size, self.operation.flops * self.size, traffic)
+
+    def _check(self, got: Array) -> Check:
+        x, y, scalars = (values.astype(np.float64) for values in (self.x, self.y, self.scalars))
+        reference = self.operation.formula(x, y, *scalars)
+        periods, rest = divmod(self.size, len(x))
+        if self.operation.into == "sum":
+            total = np.array([periods * math.fsum(reference) + math.fsum(reference[:rest])])
+            return Check(relative_error(got, total), self.precision.sum_tolerance(self.size))
+        rows = got[: self.size - rest].reshape(periods, -1)
+        extremes = np.concatenate([rows.min(axis=0), rows.max(axis=0), got[self.size - rest :]])
+        error = relative_error(extremes, np.resize(reference, len(extremes)))
+        return Check(error, 4 * self.operation.flops * self.precision.roundoff)
+
+
+def _tile(values: Array, pattern: Array) -> None:
+    whole = len(values) - len(values) % len(pattern)
+    values[:whole].reshape(-1, len(pattern))[:] = pattern
+    values[whole:] = pattern[: len(values) - whole]
+
+
+def map_code(operation: Operation, real: str, lanes: int, streaming: bool) -> Function:
+    code = Function()
+    first, last = code.integer(), code.integer()
+    x, y, out, scalars = (code.array(real) for _ in range(4))
+    a, b = scalars[0], scalars[1]
+    turn = UNROLL * lanes
+    rest = first + (last - first) / turn * turn
+    with code.loop(first, rest, turn) as start:
+        places = [start + offset for offset in range(0, turn, lanes)]
+        results = [operation.formula(x.load(i, lanes), y.load(i, lanes), a, b) for i in places]
+        for i, result in zip(places, results, strict=True):
+            (out.stream if streaming else out.__setitem__)(i, result)
+    with code.loop(rest, last) as i:
+        out[i] = operation.formula(x[i], y[i], a, b)
+    if streaming:
+        code.do("fence seq_cst")
+    return code
+
+
+def sum_code(operation: Operation, real: str, lanes: int) -> Function:
+    code = Function()
+    first, last, slot = code.integer(), code.integer(), code.integer()
+    x, y, partial = (code.array(real) for _ in range(3))
+    turn = UNROLL * lanes
+    rest = first + (last - first) / turn * turn
+    total = Variable(code.constant(real, 0))
+    with code.loop(first, rest, SUM_BLOCK) as block:
+        sums = [Variable(code.constant(real, 0, lanes)) for _ in range(UNROLL)]
+        with code.loop(block, (rest < block + SUM_BLOCK).choose(rest, block + SUM_BLOCK), turn) as start:
+            for vector, running in enumerate(sums):
+                i = start + vector * lanes
+                running.value += operation.formula(x.load(i, lanes), y.load(i, lanes), 0, 0)
+        total.value += sum((running.value for running in sums[1:]), sums[0].value).total()
+    with code.loop(rest, last) as i:
+        total.value += operation.formula(x[i], y[i], 0, 0)
+    partial[slot] = total.value
+    return code
+
+
+def total_code(real: str) -> Function:
+    """The sum of the partial sums, by the one worker whose span is not empty."""
+    code = Function()
+    first, last, partial, out = code.integer(), code.integer(), code.array(real), code.array(real)
+    total = Variable(code.constant(real, 0))
+    with code.loop(first, last, _SLOT) as slot:
+        total.value += partial[slot]
+        out[0] = total.value
+    return code
+
+
+def on_cpu(operation: Operation, request: Request, team: Team) -> Case:
+    problem = Problem.of(operation, request, last_cache_bytes(request.cpus))
+    require_memory(operation.arrays * problem.array_bytes)
+    real, dtype = problem.precision.ctype, problem.precision.dtype
+    lanes = team.target.lanes(problem.precision)
+    spans = team.split(problem.size, max(64, UNROLL * lanes))
+    nan = np.full(PERIOD, np.nan, dtype)
+
+    def fill(values: Array, pattern: Array) -> Array:
+        team.each(lambda worker: _tile(values[slice(*spans[worker])], np.roll(pattern, -spans[worker][0])))
+        return values
+
+    x, y = (fill(untouched(problem.size, dtype), pattern) for pattern in (problem.x, problem.y))
+    if operation.into == "sum":
+        slots = range(0, team.size * _SLOT, _SLOT)
+        partial, total = untouched(slots.stop, dtype), np.empty(1, dtype)
+        run = team.timer(
+            Step(sum_code(operation, real, lanes), spans, [slots, x, y, partial]),
+            Step(total_code(real), [(0, slots.stop)] + [(0, 0)] * (team.size - 1), [partial, total]),
+        )
+        return problem.case(
+            {"blocked sum": run}, lambda: (partial.fill(np.nan), total.fill(np.nan)), total.copy
+        )
+
+    out, start = (y, problem.y) if operation.into == "y" else (untouched(problem.size, dtype), nan)
+    variants = {
+        name: team.timer(
+            Step(map_code(operation, real, lanes, streaming), spans, [x, y, out, problem.scalars])
+        )
+        for name, streaming in (("cached stores", False), ("streaming stores", True))
+    }
+    return problem.case(variants, lambda: fill(out, start), lambda: out)
+
+
+def build(operation: Operation, device: Device) -> Any:
+    return device.build(device_code(__file__), FORMULA=operation.device_formula, PER_ITEM=PER_ITEM)
+
+
+def on_device(operation: Operation, request: Request, device: Device) -> Case:
+    problem = Problem.of(operation, request, device.cache_bytes)
+    size, dtype = problem.size, problem.precision.dtype
+    device.require(*[problem.array_bytes] * operation.arrays, host=problem.array_bytes)
+    program = build(operation, device)
+    x, y = (device.upload(problem.whole(pattern)) for pattern in (problem.x, problem.y))
+    groups = blocks(size, GROUP * PER_ITEM)
+    if operation.into == "sum":
+        groups = min(groups, 32 * device.units)
+        partial, total = device.empty(groups, dtype), device.empty(1, dtype)
+        run = device.timer(
+            device.launcher(program, "partial_sums", groups, size, groups, x, y, partial),
+            device.launcher(program, "total_sum", 1, groups, partial, total),
+        )
+        return problem.case(
+            {"tree sum": run},
+            lambda: (device.spoil(partial, groups, dtype), device.spoil(total, 1, dtype)),
+            lambda: device.download(total, 1, dtype),
+        )
+
+    in_place = operation.into == "y"
+    out, start = (y, problem.y) if in_place else (device.empty(size, dtype), np.full(PERIOD, np.nan, dtype))
+    run = device.timer(device.launcher(program, "elementwise", groups, size, x, y, out, *problem.scalars))
+    return problem.case(
+        {"elementwise": run},
+        lambda: device.write(out, problem.whole(start)),
+        lambda: device.download(out, size, dtype),
+    )
