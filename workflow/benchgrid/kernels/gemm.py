@@ -28,7 +28,7 @@ TILE = 64
 
 @dataclass(frozen=True)
 class Problem:
-    """A product of order `size`. A range is the middle of a matrix of twice that; a slice, every other element."""
+    """Of order `size`. A range is the middle of a matrix of twice that; a slice, every other element."""
 
     precision: Precision
     size: int
@@ -94,7 +94,7 @@ def _host_order(request: Request) -> int:
 
 
 def _packing(product: Callable, views: list[Any], arrays: Any) -> Callable[[], None]:
-    """The BLAS takes a row stride but no column stride, so copying slices in and out is part of their product."""
+    """The BLAS takes no column stride, so copying slices in and out is part of their product."""
     packed = [view.copy() for view in views]
 
     def call() -> None:

@@ -4,6 +4,7 @@ import importlib
 import math
 import platform
 import statistics
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from . import cache
 from .counters import Region
 from .model import Case, Check, Metric, Request, Run, Skipped
 
-WARM_UP = 0.02
+WARM_UP = 0.01
 """Seconds that a run of iterations must last before its speed is believed."""
 REGION = 0.2
 """The least seconds to time."""
@@ -65,27 +66,32 @@ def cases(request: Request, facts: dict[str, str]) -> Iterator[Case]:
 
 
 def warm_up(variants: Mapping[str, Run]) -> tuple[str, float]:
-    """The fastest variant, and about how many seconds its iteration takes."""
-    counts, seconds = {}, {}
+    """The fastest variant, and the wall time of its iteration, which may hold more than what is timed."""
+    counts, walls, seconds = {}, {}, {}
     for name, run in variants.items():
         run(1)  # takes page faults and a library's lazy set-up
         count = 1
-        while (elapsed := run(count)) < WARM_UP / 2 and count < 2**24:
-            count *= 4 if elapsed < WARM_UP / 8 else 2
-        counts[name], seconds[name] = count, elapsed / count
-    for _ in range(2 if len(variants) > 1 else 1):
-        for name, run in variants.items():
-            if seconds[name] < min(REGION, 1.5 * min(seconds.values())):
-                seconds[name] = min(seconds[name], run(counts[name]) / counts[name])
+        while True:
+            start = time.perf_counter()
+            timed = run(count)
+            wall = time.perf_counter() - start
+            if wall >= WARM_UP:
+                break
+            count *= 4 if wall < WARM_UP / 4 else 2
+        counts[name], walls[name], seconds[name] = count, wall / count, timed / count
+    # A second look at close rivals, so that one interruption does not decide.
+    rivals = [name for name in variants if seconds[name] < min(REGION, 2 * min(seconds.values()))]
+    for name in rivals * 2 * (len(rivals) > 1):
+        seconds[name] = min(seconds[name], variants[name](counts[name]) / counts[name])
     best = next(name for name in variants if seconds[name] * MARGIN <= min(seconds.values()))
-    return best, seconds[best]
+    return best, walls[best]
 
 
 def iterations_for(seconds: float) -> int:
     """A power of two, so that a little noise in `seconds` seldom changes the work."""
     if seconds > 10 * REGION:
         return 1
-    return max(4, 2 ** math.ceil(math.log2(REGION / max(seconds, 1e-9))))
+    return max(4, 2 ** math.ceil(math.log2(REGION / seconds)))
 
 
 def time_iteration(run: Run, iterations: int) -> float:

@@ -8,7 +8,7 @@ from ..core.model import Request, Skipped
 
 
 def claim_blas(request: Request) -> str:
-    """Pin the BLAS's threads, each to a CPU of its own, and describe it. Call this after a threaded product."""
+    """Pin each of the BLAS's threads to its own CPU, and describe it. Call this after a threaded product."""
     from threadpoolctl import threadpool_info
 
     cpus = request.cpus

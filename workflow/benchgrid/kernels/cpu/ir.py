@@ -95,9 +95,11 @@ class Value:
     def mangled(self) -> str:
         return (f"v{self.lanes}" if self.lanes > 1 else "") + _MANGLED.get(self.kind, self.kind)
 
-    def choose(self, yes: Value, no: Operand) -> Value:
+    def choose(self, yes: Operand, no: Operand) -> Value:
         """`yes` where this comparison holds, else `no`."""
-        yes, no = yes.spread(max(self.lanes, yes.lanes)).beside(no)
+        like = next(option for option in (yes, no) if isinstance(option, Value))
+        like = like.spread(max(self.lanes, like.lanes))
+        yes, no = like.beside(yes)[1], like.beside(no)[1]
         return self.code.emit(yes.kind, yes.lanes, f"select {self}, {yes}, {no}")
 
     def cast(self, opcode: str, kind: str) -> Value:
@@ -224,6 +226,11 @@ class Function:
         callee = f"{_type(kind, lanes)} @llvm.{name}"
         self._declared[name] = f"declare {callee}({', '.join(value.type for value in arguments)})"
         return self.emit(kind, lanes, f"call {flags} {callee}({', '.join(map(str, arguments))})")
+
+    def procedure(self, name: str) -> None:
+        """Call an intrinsic that takes and gives nothing."""
+        self._declared[name] = f"declare void @llvm.{name}()"
+        self.do(f"call void @llvm.{name}()")
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:

@@ -77,7 +77,7 @@ class Team:
             future.result()
 
     def place(self, values: Array, spans: Sequence[Span]) -> Array:
-        """A copy in which each worker has first touched its own span. What follows the last span is its too."""
+        """A copy in which each worker has first touched its own span, and the last worker all after it."""
         copy = untouched(len(values), values.dtype)
         parts = [slice(*edges) for edges in pairwise([*(first for first, _ in spans), len(values)])]
         self.each(lambda worker: np.copyto(copy[parts[worker]], values[parts[worker]]))
@@ -86,7 +86,7 @@ class Team:
     def timer(self, *steps: Step) -> Run:
         """An iteration is all the steps, with a barrier after each."""
         addresses = [(step.target or self.target).load(step.code) for step in steps]
-        repeat = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.target.load(repeat_code()))
+        repeat = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.target.load(repeat_code(self.target.arch)))
         clock = ctypes.cast(ctypes.CDLL(None).clock_gettime, ctypes.c_void_p).value or 0
         barrier = untouched(2 * _GATE, np.dtype(np.int64))
         stamps = np.zeros((self.size, 4), np.int64)
@@ -111,7 +111,7 @@ def connect(request: Request) -> Team:
     return Team(request.cpus)
 
 
-def repeat_code() -> Function:
+def repeat_code(arch: str) -> Function:
     """A worker's timed loop over a table of functions and their arguments."""
     code = Function()
     iterations, steps, workers = code.integer(), code.integer(), code.integer()
@@ -122,7 +122,7 @@ def repeat_code() -> Function:
     def wait() -> None:
         with code.when(workers > 1):
             expected.value += workers
-            _wait(code, barrier, expected)
+            _wait(code, barrier, expected, arch)
 
     def stamp(index: int) -> None:
         code.emit("i32", 1, f"call i32 {clock.name}(i32 {time.CLOCK_MONOTONIC}, {stamps.at(index)})")
@@ -139,13 +139,15 @@ def repeat_code() -> Function:
     return code
 
 
-def _wait(code: Function, barrier: Memory, expected: Variable) -> None:
+def _wait(code: Function, barrier: Memory, expected: Variable, arch: str) -> None:
     """Spin until `expected` arrivals have been counted. The last to come opens the gate."""
     with code.when(barrier.increment(0, "acq_rel") + 2 > expected.value):
         code.do(f"store atomic {expected.value}, {barrier.at(_GATE)} release, align 8")
     again = code.label()
     gate = code.emit("i64", 1, f"load atomic i64, {barrier.at(_GATE)} acquire, align 8")
     with code.when(gate < expected.value):
+        if arch == "x86_64":
+            code.procedure("x86.sse2.pause")  # leaves the core to its other hardware thread
         code.jump(again)
 
 
