@@ -34,8 +34,8 @@ def _json(facts: Iterable[Fact]) -> Iterator[str]:
     for format, metric, value, unit, labels, line, valid, _, note in facts:
         shown = "null" if value is None else quoted(value) if isinstance(value, str) else repr(value)
         yield (
-            f'{lead}{{"format": "{format}", "metric": {quoted(metric)}, "value": {shown}, "unit": {quoted(unit)}, '
-            f'"labels": {{{", ".join(map(_pair, labels.items()))}}}, "line": {line}, '
+            f'{lead}{{"format": "{format}", "metric": {quoted(metric)}, "value": {shown}, '
+            f'"unit": {quoted(unit)}, "labels": {{{", ".join(map(_pair, labels.items()))}}}, "line": {line}, '
             f'"valid": {"true" if valid else "false"}{", " + _pair(("note", note)) if note else ""}}}'
         )
         lead = ",\n"

@@ -2,11 +2,20 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 from benchgrid.parsers.fact import Fact
 
 Labels = Mapping[str, str]
 _MOST_REMEMBERED = 500_000
+
+
+class Profiled(NamedTuple):
+    """What a program has just said about its run, for the perf output that follows it."""
+
+    labels: Labels
+    line: int
+    failure: str = ""
 
 
 class Log:
@@ -15,8 +24,8 @@ class Log:
         self.line = 0
         self.cut = False  # the current line ends in `lines.CUT`
         self.facts: list[Fact] = []
-        # A program's labels and the line they were last seen on, for a profiler that prints right after it.
-        self.profiled: tuple[Labels, int] = ({}, 0)
+        self.profiled: Profiled | None = None
+        self.command = ("", 0)  # the latest command that perf named, and on which line
         self.missed_work: dict[str | None, str] = {}  # by command: why perf's counts of it do not hold
         self.repeats: dict[int, int] = {}
         self.repeats_before = 0

@@ -26,6 +26,14 @@ BINARY = {
 }
 
 
+def ungrouped(count: str) -> str:
+    """A number printed with 0, 2 or 6 decimals: `2.909` is 2909 and `2,91` is 2.91, whatever the locale."""
+    if count.isdigit() or not count[0].isdigit():
+        return count
+    *groups, last = re.split(r"\D", count)
+    return "".join(groups) + ("" if len(last) in (3, 4) else ".") + last
+
+
 def precision(word: str) -> str:
     return _PRECISION_OF.get(word.lower(), word.lower())
 

@@ -30,10 +30,10 @@ _NEARBY_LINES = 12
 class PerfStat(Parser):
     opens = (
         r"Performance counter stats for|# started on |#\s++time\s.*events"
-        r'|\{? ?"(?:interval|cpu|core|cache|cluster|die|socket|node|thread|counter-value)" ?:(?:(?<=value" :)|.*"event)'
+        r'|\{? ?"counter-value"|\{? ?"(?:interval|cpu|core|cache|cluster|die|socket|node|thread)" ?:.*"event"'
         rf"|(?=[\d<CSNs])(?:summary)?{_GAP}*+(?:(?:CPU|[SN])\d[\dA-Z-]*+{_GAP}++)?"
-        rf"(?:<not (?:counted|supported)>|(?<={_GAP})(?:seconds time elapsed|(?:msec|Joules|ns)[,;|:\s]|{COMMON_EVENT}"
-        r"|[A-Za-z][\w./=:-]*+(?:[,;|\t][\d.,]++%)?[,;|\t]\d++[,;|\t]\d++[.,]\d\d\b))"
+        rf"(?:<not (?:counted|supported)>|(?<={_GAP})(?:seconds time elapsed|(?:msec|Joules|ns)[,;|:\s]"
+        rf"|{COMMON_EVENT}|[A-Za-z][\w./=:-]*+(?:[,;|\t][\d.]++%)?[,;|\t]\d++[,;|\t]\d++[.,]\d\d\b))"
     )
     holds = True
 
@@ -74,8 +74,8 @@ class PerfStat(Parser):
         if (row := csv_row(line, self.separator)) and (row.share or _is_common(row.event)):
             return row
         if row := text_row(line):
-            marked = row.remark or row.share or row.error or row.unit or row.count[0] == "<"
-            plain = row.event.isalpha() and len(row.count) < 5  # "3 branches" may be prose
+            marked = row.remark or row.share or row.error or row.unit or row.value[0] == "<"
+            plain = row.event.isalpha() and len(row.value) < 5  # "3 branches" may be prose
             if (self.trusted and not self.timed) or (
                 _is_common(row.event) and (marked or not plain) and not row.cgroup
             ):
@@ -104,12 +104,15 @@ class PerfStat(Parser):
         return True
 
     def _begin(self, command: str | None) -> None:
-        labels, line = self.log.profiled
-        if labels and self.log.line - line <= _NEARBY_LINES:
-            self.labels = dict(labels)
-            self.log.profiled = ({}, 0)
-        else:
-            self.labels = {"block": self.log.block(self.name, command)}
+        profiled, self.log.profiled = self.log.profiled, None
+        if profiled and self.log.line - profiled.line <= _NEARBY_LINES:
+            self.labels = dict(profiled.labels)
+            if profiled.failure:
+                self.fail(profiled.failure)
+        if "block" not in self.labels:
+            self.labels["block"] = self.log.block(self.name, command)
+        if command:
+            self.log.command = (command, self.log.line)
         self.command = command
 
     def _seconds(self, value: str, error: str | None, kind: str) -> bool:

@@ -13,7 +13,8 @@ def review_counters(facts: Iterable[Fact], cpu_time: float | None = None) -> lis
 
     `cpu_time` is what the counted work used, in seconds; by default, each run's own user and system time.
     """
-    reviewed, perf = [], []
+    reviewed: list[Fact] = []
+    perf: list[Fact] = []
     for fact in facts:
         (perf if fact.format == "perf-stat" else reviewed).append(fact)
     runs = [(run, missed_work(run, cpu_time)) for run in _runs(perf)]

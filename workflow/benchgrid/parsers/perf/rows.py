@@ -4,11 +4,13 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from benchgrid.parsers.values import ungrouped
+
 
 class Row(NamedTuple):
     time: str | None  # with -I
     place: str | None  # the CPU, core, socket, node or thread
-    count: str  # digits with at most a decimal point, or `<not counted>` or `<not supported>`
+    value: str  # digits with at most a decimal point, or `<not counted>` or `<not supported>`
     unit: str | None
     event: str
     cgroup: str | None
@@ -40,7 +42,6 @@ _ERROR = re.compile(rf"\( \+- *+({_PERCENT})% \)")
 _JSON_FIELD = re.compile(r'"([\w-]++)" ?: ?(?:"([^"]*+)"|(-?\d++(?:[.,]\d++)?))')
 _JSON_PLACES = ("core", "cache", "cluster", "die", "socket", "node", "thread")
 _MODIFIED = re.compile(r"(.+?)(?::([ukhIGHpPSDWebR]+)(/?)|(?<=/)([ukhIGHpPSDWebR]+))")
-_MARKS = re.compile(r"\D")
 
 
 def text_row(line: str) -> Row | None:
@@ -50,7 +51,7 @@ def text_row(line: str) -> Row | None:
     if tail == "\0":
         return None
     event = f"{pmu}/{event}/" if pmu else event
-    return Row(time, cpu or group, _ungrouped(count), unit or old_unit, event, cgroup, *notes(tail or ""))
+    return Row(time, cpu or group, ungrouped(count), unit or old_unit, event, cgroup, *notes(tail or ""))
 
 
 def notes(tail: str) -> tuple[str | None, str | None, str | None]:
@@ -58,14 +59,6 @@ def notes(tail: str) -> tuple[str | None, str | None, str | None]:
     error, share = (_ERROR.search(tail), _SHARE.search(tail)) if "%" in tail else (None, None)
     end = min(error.start() if error else len(tail), share.start() if share else len(tail))
     return error and error[1], share and (share[1] or share[2]), tail[1:end] if tail[:1] == "#" else None
-
-
-def _ungrouped(count: str) -> str:
-    """perf prints 0, 2 or 6 decimals, so the digits tell `2.909` (a count) from `2.91` without a locale."""
-    if count.isdigit() or count[0] == "<":
-        return count
-    *groups, last = _MARKS.split(count)
-    return "".join(groups) + ("" if len(last) in (3, 4) else ".") + last
 
 
 @cache
@@ -99,7 +92,7 @@ def csv_row(line: str, separator: str) -> Row | None:
 
 
 def json_row(line: str) -> Row | None:
-    """Not read with `json`: perf writes `100,00` in many locales, and some versions omit commas and braces."""
+    """Not read with `json`: perf writes `100,00` in many locales, and some versions omit commas."""
     fields = {key: text or number for key, text, number in _JSON_FIELD.findall(line)}
     if "counter-value" not in fields or "event" not in fields or line.endswith("\0"):
         return None

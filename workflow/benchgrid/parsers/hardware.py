@@ -1,0 +1,27 @@
+"""Values of `key: value` reports about hardware."""
+
+import re
+
+from benchgrid.parsers.log import Labels
+from benchgrid.parsers.parser import Parser
+from benchgrid.parsers.values import BINARY
+
+_AMOUNT = re.compile(
+    r"(\d++(?:[.,]\d++)?)\s*+([KkMGT]?(?:i?B(?:ytes?)?|[Hh]z)?|bytes|W|%|C|-bit)(?:\s*+\(.*\))?"
+)
+_EXACT_BYTES = re.compile(r"\((\d++) bytes\)")
+
+
+def add_property(parser: Parser, metric: str, printed: str, labels: Labels, unit: str = "") -> None:
+    """A number in base units if `printed` is one, else text. `unit` is for a number printed without one.
+
+    The unit `text` keeps what only looks like a number, such as the version `12.10`.
+    """
+    if unit == "text" or not (amount := _AMOUNT.fullmatch(printed)):
+        parser.text(metric, printed, labels)
+    elif exact := _EXACT_BYTES.search(printed):
+        parser.info(metric, exact[1], "B", labels)
+    else:
+        spelt = amount[2].replace("hz", "Hz")
+        unit = BINARY.get(spelt, "" if spelt == "-bit" else spelt) if spelt else unit
+        parser.info(metric, amount[1].replace(",", "."), unit, labels)
