@@ -49,16 +49,20 @@ def rates(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
     samples = 100 * np.exp(size * (drift + rng.normal(0, world.noise, shape)))
     samples *= np.where(rng.random(shape) < world.outliers, rng.uniform(0.5, 0.8, shape), 1)
     samples[:, -world.changed_runs :] *= 1 + world.change
+    return rounded(samples, world)
+
+
+def rounded(samples: np.ndarray, world: World) -> np.ndarray:
     return np.round(samples / world.digit) * world.digit if world.digit else samples
 
 
-def project(samples: np.ndarray, rng: np.random.Generator | None = None) -> Results:
+def project(samples: np.ndarray, world: World, rng: np.random.Generator | None = None) -> Results:
     """A cell for each row. With `rng`, each has a time, a second rate and a wall time beside its rate."""
     metrics = [("rate", "1/s", "higher", samples.tolist())]
     if rng is not None:
         metrics += [
             ("time", "s", "lower", (1 / samples).tolist()),
-            ("other", "1/s", "higher", (samples * rng.normal(1, 0.01, samples.shape)).tolist()),
+            ("other", "1/s", "higher", rounded(samples * rng.normal(1, 0.01, samples.shape), world).tolist()),
             ("wall_time", "s", "lower", (100 / samples + rng.exponential(0.2, samples.shape)).tolist()),
         ]
     cells = []
@@ -77,7 +81,7 @@ def project(samples: np.ndarray, rng: np.random.Generator | None = None) -> Resu
 
 def alone(world: World, count: int, seed: int = 1) -> list[Findings]:
     """Judge each series as a project of its own, where the test is at its most lenient."""
-    return [judge(project(row[None])) for row in rates(world, count, np.random.default_rng(seed))]
+    return [judge(project(row[None], world)) for row in rates(world, count, np.random.default_rng(seed))]
 
 
 def false_alarms(world: World, count: int) -> tuple[int, int]:
@@ -106,7 +110,7 @@ def nights(world: World, count: int, cells: int = 300, dropped: int = 10) -> tup
     for _ in range(count):
         samples = rates(world, cells + dropped, rng)
         samples[cells:, -1] *= 0.85
-        alarms = judge(project(samples, rng)).alarms()
+        alarms = judge(project(samples, world, rng)).alarms()
         failing = {int(alarm.cell.params["cell"]) for alarm in alarms if alarm.fails}
         failed += any(cell < cells for cell in failing)
         found += sum(cell >= cells for cell in failing)

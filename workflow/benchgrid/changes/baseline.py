@@ -31,7 +31,7 @@ def fit_baseline(points: Sequence[float], steps: Sequence[int], floor: float) ->
     first = max(len(points) - SPREAD_RUNS, 0)
     edges = [first, *(step for step in steps if first < step < len(points)), len(points)]
     levels = [range(start, end) for start, end in pairwise(edges)]
-    residuals = {}
+    residuals: dict[int, float] = {}
     for level in levels:
         # An actual run, since the mean of two middle ones can lie between two levels.
         middle = statistics.median_low(points[level.start : level.stop])

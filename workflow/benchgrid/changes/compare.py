@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from benchgrid.changes.cells import place, series_key
-from benchgrid.changes.history import history_of
+from benchgrid.changes.history import histories_of
 from benchgrid.changes.ratio import Ratio, ratio_of, typical
 from benchgrid.changes.series import Series, is_worth_a_verdict, series_of
 from benchgrid.changes.sides import Side, recognise
@@ -85,7 +85,7 @@ def _runs_at(runs: tuple[Outcome, ...], side: Side) -> list[int]:
 def _spread(series: Series, threshold: float) -> Spread | None:
     if len(series.values) <= FEWEST_EARLIER or min(series.values) <= 0:
         return None
-    spread = history_of(series, threshold).baseline(1).spread
+    spread = histories_of([series], threshold)[0].baseline(1).spread
     return spread if spread.freedom >= FEWEST_EARLIER - 1 else None
 
 

@@ -25,6 +25,11 @@ class Alarm:
     message: str
     fails: bool  # the default target ends non-zero
 
+    @property
+    def is_fault(self) -> bool:
+        """Whether it fails an invocation that is in charge of the cell."""
+        return self.kind in ("regression", "limit", "disagreement")
+
 
 @dataclass(frozen=True, slots=True)
 class Findings:

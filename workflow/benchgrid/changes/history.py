@@ -1,11 +1,12 @@
 """A series made ready for judging: scaled, and cut into levels that can serve as baselines."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from benchgrid.changes.baseline import Baseline, fit_baseline
-from benchgrid.changes.rounding import tick
+from benchgrid.changes.rounding import ticks
 from benchgrid.changes.series import Scale, Series, is_worth_a_verdict, scale_of
 from benchgrid.changes.steps import LASTING, find_steps
 from benchgrid.changes.text import shorten
@@ -39,11 +40,15 @@ class History:
         return fit_baseline(self.points[:-held_out], self.starts, self.floor)
 
 
-def history_of(series: Series, threshold: float) -> History:
-    """Find the levels of a series. A step smaller than the threshold ends a baseline, but is not reported."""
+def histories_of(every: Sequence[Series], threshold: float) -> list[History]:
+    """Find the levels of each series. A step under the threshold ends a baseline, but is not reported."""
+    return [_history(series, tick, threshold) for series, tick in zip(every, ticks(every), strict=True)]
+
+
+def _history(series: Series, tick: float, threshold: float) -> History:
     scale = scale_of(series)
     # A constant series is to be no more sensitive than the threshold asks, nor a rounded one than its ticks.
-    floor = max(threshold / 8, 0.4 * tick(series, scale), 1e-7)
+    floor = max(threshold / 8, 0.4 * tick, 1e-7)
     points = list(map(scale, series.values))
     accepted = [index for index, run in enumerate(series.runs) if run.accepted]
     splits = find_steps(points, floor, accepted)

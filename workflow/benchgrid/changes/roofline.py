@@ -15,7 +15,7 @@ class Ceiling:
     """A rate that cannot be passed, and where it comes from."""
 
     value: float
-    source: str
+    source: str  # `data sheet`, or the settings of the cell that measured it
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,9 +122,8 @@ def _measured(cell: CellResult, probes: list[tuple[CellResult, Reading]], builti
         return threads, probe.precision != cell.precision, -size, -reading.value
 
     probe, reading = min(fitting, key=rank)
-    threads = f" threads={probe.params['threads']}" if "threads" in probe.params else ""
-    backend = f" {probe.params['backend']}" if "backend" in probe.params else ""
-    return Ceiling(reading.value, f"{probe.kernel}{backend}{threads}")
+    settings = [f"{name}={probe.params[name]}" for name in ("backend", "threads") if name in probe.params]
+    return Ceiling(reading.value, " ".join(settings) or "measured")
 
 
 def _stated(value: float | None) -> Ceiling | None:

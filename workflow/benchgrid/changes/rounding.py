@@ -1,33 +1,50 @@
 """Series that a coarse clock or few printed digits have rounded, so that their runs look alike."""
 
 import statistics
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
 from benchgrid.changes.baseline import SPREAD_RUNS
-from benchgrid.changes.series import Scale, Series
+from benchgrid.changes.series import Series, scale_of
 
+_FEWEST_PEERS = 3
+_FEWEST_FLICKERS = 2  # a regression and its mend make one
 _COARSEST_TICK = 0.12  # as a share of the value, unless it is one last digit
 _COARSEST_UNSEEN_DIGIT = 0.095
 
 
-def tick(series: Series, scale: Scale) -> float:
-    """The scaled gap between the values that a series flickers between; 0 if it does not."""
+def ticks(every: Sequence[Series]) -> list[float]:
+    """The scaled gap between the values that each series can take; 0 for one that is not rounded.
+
+    One that repeats itself but has yet to flicker is taken to be rounded like its kernel's other cells.
+    """
+    own = [_tick(series) for series in every]
+    kinds = [(series.cell.kernel, series.newest.metric) for series in every]
+    seen = defaultdict(list)
+    for kind, tick in zip(kinds, own, strict=True):
+        if tick:
+            seen[kind].append(tick)
+    usual = {kind: statistics.median(found) for kind, found in seen.items() if len(found) >= _FEWEST_PEERS}
+    return [usual.get(kind, 0.0) if tick == 0 else tick or 0.0 for kind, tick in zip(kinds, own, strict=True)]
+
+
+def _tick(series: Series) -> float | None:
+    """None if no two runs are equal; 0 if some are, but the gap is not known."""
     values = series.values[-SPREAD_RUNS:-1]
     if len(set(values)) == len(values):
-        return 0.0
+        return None
     repeats = [set(reading.samples) for reading in series.readings[-SPREAD_RUNS:-1]]
-    flickers = sum(len(samples) > 1 for samples in repeats)
-    flickers += sum(
-        a != b and a in values[index + 2 : index + 4] for index, (a, b) in enumerate(pairwise(values))
-    )
-    if flickers < 2:
+    returns = sum(a != b for a, b in pairwise(values)) - (len(set(values)) - 1)
+    flickers = returns + sum(len(samples) > 1 for samples in repeats)
+    if flickers < _FEWEST_FLICKERS:
         return 0.0
     seen, usual = sorted(set().union(*repeats)), statistics.median(values)
     gap = min(b - a for a, b in pairwise(seen))
     if gap > _COARSEST_TICK * abs(usual) and gap > 1.5 * _last_digit(seen):
         return 0.0
+    scale = scale_of(series)
     return scale(usual + gap) - scale(usual)
 
 

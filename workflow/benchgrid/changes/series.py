@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from benchgrid.changes.cells import metric_name, series_key
 from benchgrid.parse.model import CellResult, Outcome, Reading
 
+_FAR = 1e100  # its square is still a float
+
 
 @dataclass(frozen=True, slots=True)
 class Series:
@@ -39,7 +41,7 @@ class Scale:
 
     def __call__(self, value: float) -> float:
         if self.size is not None:
-            return value / self.size
+            return max(-_FAR, min(value / self.size, _FAR))
         return math.log(value) if value > 0 else -math.inf
 
 

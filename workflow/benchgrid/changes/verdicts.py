@@ -11,7 +11,7 @@ from scipy.special import stdtr
 from benchgrid.changes.baseline import Baseline
 from benchgrid.changes.cells import kernel_of
 from benchgrid.changes.excuses import excuse
-from benchgrid.changes.history import History, Step, differences, history_of
+from benchgrid.changes.history import History, Step, differences, histories_of
 from benchgrid.changes.series import Series, is_worth_a_verdict, relative_change, series_of
 from benchgrid.changes.spread import Spread, common_spread, moderated
 from benchgrid.changes.steps import LASTING
@@ -64,13 +64,14 @@ def describe_move(before: float, after: float, unit: str) -> str:
 
 def find_changes(results: Results) -> tuple[Change, ...]:
     """A verdict for each metric with a direction in each `ok` cell."""
-    histories = [
-        history_of(series, results.threshold)
+    current = [
+        series
         for cell in results.cells
         if cell.status == "ok"
         for series in series_of(cell)
         if series.runs[-1] is cell.history[-1]
     ]
+    histories = histories_of(current, results.threshold)
     baselines = [
         history.baseline(1) if len(history.points) > FEWEST_EARLIER else None for history in histories
     ]

@@ -1,0 +1,126 @@
+"""The report in real Chromium."""
+
+import pytest
+
+import needs
+from benchgrid.changes import judge
+from benchgrid.parse.model import Reading
+from benchgrid.plots import draw_plots
+from benchgrid.report import write_report
+from made_up import AWKWARD, cell, nightly, once, project, reading, run, showcase
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>{{ 1 }}"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = needs.program("chromium")
+    needs.module("playwright")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--disable-gpu"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report offline. The test fails if the page has an error or asks for any other file."""
+    page = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
+    troubles = []
+    page.on("pageerror", troubles.append)
+    page.on("console", troubles.append)
+    page.on("request", lambda request: request.url.endswith("report.html") or troubles.append(request.url))
+
+    def open_report(results, plots=False, excerpt=lambda store, run: (f"./mine {HOSTILE}", f"end of {run}")):
+        findings = judge(results)
+        drawn = draw_plots(results, findings, tmp_path / "plots") if plots else []
+        write_report(results, findings, drawn, tmp_path / "mailed" / "report.html", excerpt)
+        page.goto((tmp_path / "mailed" / "report.html").as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert troubles == []
+
+
+def column(page, index):
+    return page.locator(f"#rows td:nth-child({index})").all_inner_texts()
+
+
+def test_the_first_screen_says_what_is_wrong(show):
+    page = show(showcase())
+    for words in ("(-19.2%)", "exit status 3", "src/mine.c changed", "is damaged", "under its limit"):
+        box = page.locator("#attention li", has_text=words).first.bounding_box()
+        assert box["y"] + box["height"] < 720
+
+
+def test_a_regression_leads_to_its_repeats_command_and_output(show):
+    page = show(showcase())
+    page.locator("#attention a").first.click()
+    details = page.locator("#rows .more").inner_text()
+    assert details.count(",") >= 5
+    assert f"./mine {HOSTILE}" in details
+    assert "end of run-19" in details
+    page.get_by_text("Clear").click()
+    assert len(column(page, 1)) > 100
+
+
+def test_filters_and_sorting(show):
+    rates = {"9": 5e9, "10": 7e6, "200": 3e10}
+    cells = [nightly([rate], params={"size": size}) for size, rate in rates.items()]
+    page = show(project(*cells, nightly([1], kernel="other")))
+    page.locator("#matrix .chip").first.click()
+    page.click("[data-sort=value]")
+    assert column(page, 6) == ["7 MB/s", "5 GB/s", "30 GB/s"]
+    page.click("[data-sort=params]")
+    page.click("[data-sort=params]")
+    assert column(page, 4) == ["size=200", "size=10", "size=9"]
+    page.fill("[name=words]", "SIZE=10 rate")
+    assert column(page, 4) == ["size=10"]
+
+
+def test_users_text_stays_text_and_plots_are_embedded(show):
+    name = HOSTILE + AWKWARD
+    odd = once(
+        reading(name, 1, name, better="higher", x=name), machine=name, kernel=name, params={name: name}
+    )
+    page = show(project(odd, cell(status="pending", detail=name), problems=(name,)), plots=True)
+    assert page.locator("#attention").inner_text().count(HOSTILE) == 2
+    assert page.locator("#rows").inner_text().count(HOSTILE) == 7
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
+    page.locator("#matrix .chip").first.click()
+    assert len(column(page, 1)) == 1
+
+
+@pytest.mark.parametrize("width", [400, 1280])
+def test_twenty_long_names_do_not_widen_the_page(show, width):
+    page = show(showcase([f"{'partition' * 9}{index}" for index in range(20)], nights=2))
+    page.set_viewport_size({"width": width, "height": 720})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_nothing_ok(show):
+    assert "Nothing has been measured" in show(project()).inner_text("body")
+    page = show(project(cell(status="failed", detail="exit status 3", current=run(0, status="failed"))))
+    page.click("#rows button")
+    assert "end of run-0" in page.inner_text("#rows .more")
+
+
+def test_a_counter_that_was_not_counted_has_a_reason_and_no_value(show):
+    page = show(project(once(Reading("cycles", "", (), (), counter=True, note="not supported"))))
+    page.click("#rows button")
+    assert "not supported" in page.inner_text("#rows .more")
+
+
+def test_ten_thousand_cells(show, tmp_path):
+    metrics = [reading(f"metric{index}", range(1, 7), "B/s") for index in range(4)]
+    cells = [once(*metrics, params={"size": str(size)}) for size in range(9_999)]
+    cells.append(cell(status="failed", current=run(1, status="failed")))
+    asked = []
+    page = show(project(*cells), excerpt=lambda store, run: asked.append(run) or ("command", "output"))
+    assert (len(asked), asked[0]) == (1000, "run-1")
+    assert (tmp_path / "mailed/report.html").stat().st_size < 10e6
+    assert "9,999 rows are left out" in page.inner_text("#table")
+    page.fill("[name=words]", "size=9998")
+    assert column(page, 4) == ["size=9998"] * 3

@@ -1,0 +1,24 @@
+"""The kinds of plot, in the order that the report shows them."""
+
+from collections.abc import Callable, Iterator
+
+from benchgrid.changes import Findings
+from benchgrid.parse.model import Results
+from benchgrid.plots.chart import Chart
+from benchgrid.plots.kinds import (
+    counters,
+    history,
+    overview,
+    peer,
+    phases,
+    precision,
+    roofline,
+    scaling,
+    sweep,
+)
+from benchgrid.plots.palette import Palette
+
+KINDS: dict[str, Callable[[Results, Findings, Palette], Iterator[Chart]]] = {
+    module.__name__.rpartition(".")[2]: module.charts
+    for module in (overview, sweep, scaling, precision, roofline, phases, peer, counters, history)
+}

@@ -1,0 +1,75 @@
+"""Copy bandwidth between each pair of devices."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from benchgrid.changes import Findings
+from benchgrid.changes.cells import readings
+from benchgrid.changes.text import shorten
+from benchgrid.parse.model import Reading, Results
+from benchgrid.plots.axes import add_axes, number
+from benchgrid.plots.chart import (
+    Chart,
+    Picture,
+    axis_for,
+    grouped,
+    traits,
+)
+from benchgrid.plots.palette import INK, Palette
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_NUMBERED = 16  # devices, with a number in each square
+
+
+@dataclass(frozen=True)
+class Matrix(Picture):
+    label: str
+    devices: list[str]
+    rows: list[list[float]]
+
+    def draw(self, figure: "Figure") -> None:
+        count = len(self.devices)
+        axes = add_axes(figure, min(2.2 + 0.25 * count, 6))
+        top = max(value for row in self.rows for value in row if not math.isnan(value))
+        mesh = axes.pcolormesh(
+            range(count), range(count), self.rows, cmap="cividis", vmin=0, vmax=top or 1, ec="white"
+        )
+        figure.colorbar(mesh, label=self.label)
+        for y, row in enumerate(self.rows if count <= _MOST_NUMBERED else []):
+            for x, value in enumerate(row):
+                if not math.isnan(value):
+                    colour = INK if value > top / 2 else "white"
+                    axes.text(x, y, number(value, 3), ha="center", va="center", color=colour, size=7)
+        crowded = count * max(map(len, self.devices)) > 50
+        axes.set_xticks(range(count), self.devices, rotation=90 * crowded)
+        axes.set_yticks(range(count), self.devices)
+        axes.set(xlabel="to device", ylabel="from device", ylim=(count - 0.5, -0.5))
+        axes.grid(visible=False)
+
+
+def charts(results: Results, findings: Findings, palette: Palette) -> Iterator[Chart]:
+    points = [
+        (cell, reading)
+        for cell in results.cells
+        for reading in readings(cell, "bandwidth")
+        if {"from", "to"} <= dict(reading.labels).keys()
+    ]
+    matrices = grouped(points, lambda p: (p[0].kernel, *traits(p[0], p[1].labels, without=["from", "to"])))
+    for words, group in matrices.items():
+        yield Chart(words, partial(_picture, words, [reading for _, reading in group]))
+
+
+def _picture(words: tuple[str, ...], copies: list[Reading]) -> Matrix:
+    divisor, label = axis_for(copies)
+    rates = {(dict(copy.labels)["from"], dict(copy.labels)["to"]): copy.value / divisor for copy in copies}
+    devices = sorted({device for pair in rates for device in pair}, key=lambda device: (len(device), device))
+    rows = [[rates.get((source, target), math.nan) for target in devices] for source in devices]
+    names = [shorten(device, 16) for device in devices]
+    return Matrix(
+        f"{words[0]}: copies between devices", shorten(" ".join(words[1:]), 160), label, names, rows
+    )

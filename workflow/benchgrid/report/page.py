@@ -1,0 +1,87 @@
+"""results/report.html: one file that opens offline."""
+
+import base64
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from benchgrid import __version__
+from benchgrid.atomic import write_atomically
+from benchgrid.changes import Findings
+from benchgrid.changes.cells import metric_name
+from benchgrid.changes.text import printable, quantity, shorten
+from benchgrid.parse.model import Results
+from benchgrid.plots import Plot
+from benchgrid.plots.chart import grouped
+from benchgrid.plots.palette import palette_of
+from benchgrid.report.attention import attention_groups
+from benchgrid.report.matrix import chips_of
+from benchgrid.report.table import Excerpt, table_data
+from benchgrid.store.excerpt import excerpt as stored_excerpt
+
+
+def write_report(
+    results: Results, findings: Findings, plots: Sequence[Plot], path: Path, excerpt: Excerpt = stored_excerpt
+) -> None:
+    """Write the page. `excerpt` gives a stored run's command and the end of its output."""
+    alarms, palette = findings.alarms(), palette_of(results)
+    cells, left_out = table_data(results, findings, excerpt)
+    colours = {
+        axis: [(printable(name), colour) for name, colour in named.items()]
+        for axis, named in (("machine", palette.machines), ("precision", palette.precisions))
+    }
+    page = _templates().get_template("page.html")
+    html = page.render(
+        version=__version__,
+        results=results,
+        findings=findings,
+        newest=max((cell.current.measured_at for cell in results.cells if cell.current), default=""),
+        statuses=Counter(cell.status for cell in results.cells),
+        verdicts=Counter(change.verdict for change in findings.changes),
+        groups=attention_groups(results, alarms),
+        kernels=sorted({cell.kernel for cell in results.cells}),
+        chips=chips_of(results, alarms),
+        palette=palette,
+        positions={id(cell): index for index, cell in enumerate(results.cells)},
+        plots=grouped((plot for plot in plots if plot.file("svg").exists()), lambda plot: plot.kind),
+        hardware=_hardware(results),
+        left_out=left_out,
+        data={"cells": cells, "colours": colours},
+    )
+    write_atomically(path, html.encode())
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("benchgrid.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    templates.filters |= {
+        "quantity": quantity,
+        "shorten": shorten,
+        "metric": metric_name,
+        "embed": _embed,
+        "id": id,
+    }
+    return templates
+
+
+def _embed(plot: Plot) -> Markup:
+    return Markup("data:image/svg+xml;base64," + base64.b64encode(plot.file("svg").read_bytes()).decode())
+
+
+def _hardware(results: Results) -> list[tuple[str, list[str], dict[str, str]]]:
+    """Machine, hosts and description, with the nodes that are described alike together."""
+    return [
+        (machine, [host for host, _ in nodes], dict(facts))
+        for machine, info in results.machines.items()
+        for facts, nodes in grouped(info.nodes.items(), lambda node: tuple(node[1].items())).items()
+    ]
