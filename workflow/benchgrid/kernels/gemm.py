@@ -113,7 +113,7 @@ def _call(problem: Problem, product: Callable, matrices: Any, arrays: Any) -> Ca
 
 def on_cpu(request: Request, team: Team) -> Iterator[Case]:
     problem = Problem.of(request, _host_order(request))
-    require_memory(problem.host_bytes + problem.matrix_bytes)
+    require_memory(problem.host_bytes + 2 * problem.matrix_bytes)
     np.ones((256, 256)) @ np.ones((256, 256))  # an OpenMP BLAS starts its threads on first use
     blas = claim_blas(request)
     rows = [(first * problem.side, last * problem.side) for first, last in team.split(problem.side)]

@@ -98,12 +98,17 @@ def on_device(request: Request, first: Device) -> Iterator[Case]:
         work.append(
             (device, device.launcher(build(device), "sums", groups, *arguments, group=GROUP // device.lanes))
         )
+
+    def reset() -> None:
+        for device, out in outs:
+            device.spoil(out, share, dtype)
+
     case = _case(
         precision,
         a,
         b,
         joint_timer(work),
-        lambda: [device.spoil(out, share, dtype) for device, out in outs],
+        reset,
         lambda: np.concatenate([device.download(out, share, dtype) for device, out in outs]),
     )
     yield replace(case, facts={"devices": ", ".join(device.facts["device"] for device in devices)})

@@ -170,9 +170,11 @@ def on_cpu(operation: Operation, request: Request, team: Team) -> Case:
             Step(sum_code(operation, real, lanes), spans, [slots, x, y, partial]),
             Step(total_code(real), [(0, slots.stop)] + [(0, 0)] * (team.size - 1), [partial, total]),
         )
-        return problem.case(
-            {"blocked sum": run}, lambda: (partial.fill(np.nan), total.fill(np.nan)), total.copy
-        )
+
+        def reset() -> None:
+            partial[:] = total[:] = np.nan
+
+        return problem.case({"blocked sum": run}, reset, total.copy)
 
     out, start = (y, problem.y) if operation.into == "y" else (untouched(problem.size, dtype), nan)
     variants = {
@@ -202,11 +204,12 @@ def on_device(operation: Operation, request: Request, device: Device) -> Case:
             device.launcher(program, "partial_sums", groups, size, groups, x, y, partial),
             device.launcher(program, "total_sum", 1, groups, partial, total),
         )
-        return problem.case(
-            {"tree sum": run},
-            lambda: (device.spoil(partial, groups, dtype), device.spoil(total, 1, dtype)),
-            lambda: device.download(total, 1, dtype),
-        )
+
+        def reset() -> None:
+            device.spoil(partial, groups, dtype)
+            device.spoil(total, 1, dtype)
+
+        return problem.case({"tree sum": run}, reset, lambda: device.download(total, 1, dtype))
 
     in_place = operation.into == "y"
     out, start = (y, problem.y) if in_place else (device.empty(size, dtype), np.full(PERIOD, np.nan, dtype))

@@ -95,7 +95,7 @@ class Team:
             barrier[:] = 0
             workers = range(self.size)
             arguments = [[step.words(worker) for step in steps] for worker in workers]
-            tables = [_words(*chain(*zip(addresses, own, strict=True))) for own in arguments]
+            tables = [_words(*chain.from_iterable(zip(addresses, own, strict=True))) for own in arguments]
             shared = (iterations, len(steps), self.size, clock, barrier)
             calls = [_words(*shared, tables[worker], stamps[worker]) for worker in workers]
             self.each(lambda worker: repeat(calls[worker].ctypes.data))
@@ -151,5 +151,5 @@ def _wait(code: Function, barrier: Memory, expected: Variable, arch: str) -> Non
         code.jump(again)
 
 
-def _words(*items: Array | int) -> Array:
+def _words(*items: object) -> Array:
     return np.array([item.ctypes.data if isinstance(item, np.ndarray) else item for item in items], np.uint64)

@@ -71,7 +71,7 @@ class OpenCL(Device):
     def pinned(self, count: int, dtype: np.dtype) -> Array:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         buffer = cl.Buffer(self._context, flags, count * dtype.itemsize)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
+        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
         return cl.enqueue_map_buffer(self._queue, buffer, access, 0, (count,), dtype)[0]
 
     def writer(self, buffer: Buffer, values: Array) -> Command:

@@ -77,7 +77,7 @@ def on_cuda(request: Request, device: Cuda) -> Iterator[Case]:
     problem = Problem.of(request, GPU_ROWS)
     device.require(*problem.buffer_bytes, host=0)
     y = device.empty(problem.rows, problem.x.dtype)
-    run = device.timer(device.spmv(*map(device.upload, problem.inputs), y=y))
+    run = device.timer(device.spmv(*[*map(device.upload, problem.inputs), y]))
     yield problem.case({"cuSPARSE": run}, lambda: y.fill(np.nan), y.get)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.model import Case, Check, Metric, Request, Run, Skipped
 from ..core.numbers import PRECISION, Array, Precision, relative_error, seeded
-from . import matrix
+from . import market, stencil
 
 HOST_ROWS = 64**3
 GPU_ROWS = 128**3
@@ -29,7 +29,7 @@ class Problem:
     def of(cls, request: Request, default_rows: int) -> "Problem":
         precision = PRECISION[request.precision]
         path = request.params.get("matrix")
-        csr = matrix.read(path) if path else matrix.generate(request.count("size", default_rows))
+        csr = market.read(path) if path else stencil.generate(request.count("size", default_rows))
         cols = csr.shape[1]
         x = seeded(1, cols, 0.5, 1) * np.sign(seeded(2, cols, -1, 1))
         if np.iscomplexobj(csr.data):

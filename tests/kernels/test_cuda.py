@@ -1,0 +1,174 @@
+"""CUDA without a GPU: NVRTC compiles the device code; a stand-in for CuPy checks the host code."""
+
+import contextlib
+import ctypes
+import importlib.metadata
+import sys
+from types import SimpleNamespace as Names
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import needs
+from benchgrid.kernels import eemumu, gemm, pairs, particles, peak, spmv, streams, triad, vector
+from benchgrid.kernels.core.numbers import PRECISION
+from benchgrid.kernels.devices.base import full_source
+from benchgrid.kernels.devices.cuda import DIALECT
+
+BUILDS = {
+    "peak": peak.build,
+    "gemm": gemm.build,
+    "pairs": pairs.build,
+    "eemumu": eemumu.build,
+    "particles": lambda device: particles.build(device, device.precision),
+    "spmv": lambda device: spmv.build(device, 1, False, 4),
+    "complex spmv": lambda device: spmv.build(device, 8, True, 8),
+    **{
+        name: lambda device, operation=operation: streams.build(operation, device)
+        for name, operation in {"triad": triad.TRIAD, **vector.OPERATIONS}.items()
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def nvrtc():
+    try:
+        files = importlib.metadata.files("nvidia-cuda-nvrtc-cu12")
+    except importlib.metadata.PackageNotFoundError:
+        needs.absent("the Python package nvidia-cuda-nvrtc-cu12 is not installed")
+    libraries = [
+        next(file for file in files if file.name.startswith(f"libnvrtc{part}.so"))
+        for part in ("-builtins", "")
+    ]
+    return [ctypes.CDLL(str(library.locate())) for library in libraries][-1]
+
+
+def compile_for(nvrtc, source, architecture):
+    """The PTX, the machine code, and the assembler's report."""
+    program = ctypes.c_void_p()
+    assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None) == 0
+    options = (ctypes.c_char_p * 3)(f"-arch={architecture}".encode(), b"-ftz=true", b"--ptxas-options=-v")
+    status = nvrtc.nvrtcCompileProgram(program, len(options), options)
+
+    def result(name):
+        size = ctypes.c_size_t()
+        getattr(nvrtc, f"nvrtcGet{name}Size")(program, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value)
+        getattr(nvrtc, f"nvrtcGet{name}")(program, buffer)
+        return buffer.raw
+
+    assert status == 0, result("ProgramLog").decode()
+    return result("PTX").decode(), result("CUBIN"), result("ProgramLog").decode()
+
+
+@pytest.mark.parametrize(("precision", "architecture"), [("fp32", "sm_70"), ("fp64", "sm_90")])
+@pytest.mark.parametrize("name", BUILDS)
+def test_device_code_compiles_in_its_precision_and_fits_in_registers(nvrtc, name, precision, architecture):
+    device = Names(precision=PRECISION[precision])
+    device.build = lambda source, **defines: full_source(DIALECT, source, device.precision, 1, defines)
+    ptx, machine_code, log = compile_for(nvrtc, BUILDS[name](device), architecture)
+    assert machine_code.startswith(b"\x7fELF")
+    assert (".f32" in ptx, ".f64" in ptx) == (precision == "fp32", precision == "fp64")
+    assert log.count(" 0 bytes stack frame") == ptx.count(".entry") > 0
+    if name == "peak":
+        assert ptx.count("fma.rn") >= 32 * peak.DEVICE_CHAINS
+
+
+class DeviceArray(np.ndarray):
+    data = property(lambda self: Names(ptr=self.ctypes.data))
+
+    def get(self):
+        return np.array(self)
+
+
+def at(pointer, count, dtype):
+    return np.frombuffer((ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(pointer), dtype)
+
+
+def column_major_gemm(dtype):
+    def matrix(pointer, rows, columns, leading):
+        flat = at(pointer, leading * (columns - 1) + rows, dtype)
+        return np.lib.stride_tricks.as_strided(
+            flat, (rows, columns), (flat.itemsize, leading * flat.itemsize)
+        )
+
+    def product(handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc):
+        assert (transa, transb, at(beta, 1, dtype)[0]) == (0, 0, 0)
+        matrix(c, m, n, ldc)[:] = at(alpha, 1, dtype) * matrix(a, m, k, lda) @ matrix(b, k, n, ldb)
+
+    return product
+
+
+def create_csr(rows, cols, nnz, starts, columns, values, starts_type, columns_type, base, kind):
+    arrays = (
+        at(values, nnz, "fd  FD"[kind]),
+        at(columns, nnz, columns_type),
+        at(starts, rows + 1, starts_type),
+    )
+    return scipy.sparse.csr_array(arrays, shape=(rows, cols))
+
+
+def sparse_product(handle, operation, alpha, matrix, x, beta, y, kind, algorithm, scratch):
+    assert at(beta, 1, y.dtype) == 0
+    y[:] = at(alpha, 1, y.dtype) * (matrix @ x)
+
+
+class StandInDevice(contextlib.nullcontext):
+    mem_info = (2**30, 2**30)
+    use = synchronize = record = lambda self: None
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Two devices whose memory is the host's, and whose events are always 4 ms apart."""
+    runtime = Names(
+        getDeviceCount=lambda: 2,
+        getDeviceProperties=lambda index: {"name": b"Stand-in", "multiProcessorCount": 1, "l2CacheSize": 0},
+        driverGetVersion=lambda: 12040,
+        runtimeGetVersion=lambda: 12040,
+        memcpyHostToDevice=1,
+        memcpyDeviceToHost=2,
+        memcpyAsync=lambda to, source, size, kind, stream: ctypes.memmove(to, source, size),
+        memcpyPeerAsync=lambda to, there, source, here, size, stream: ctypes.memmove(to, source, size),
+        deviceCanAccessPeer=lambda here, there: here == 0,
+        _deviceEnsurePeerAccess=lambda there: None,
+    )
+    cuda = Names(
+        runtime=runtime,
+        Device=StandInDevice,
+        Event=StandInDevice,
+        get_elapsed_time=lambda start, end: 4.0,
+        alloc_pinned_memory=bytearray,
+        device=Names(get_cublas_handle=int, get_cusparse_handle=int),
+    )
+    cublas = Names(CUBLAS_OP_N=0, sgemm=column_major_gemm("f"), dgemm=column_major_gemm("d"))
+    cusparse = Names(
+        **dict.fromkeys(
+            ["CUSPARSE_INDEX_BASE_ZERO", "CUSPARSE_OPERATION_NON_TRANSPOSE", "CUSPARSE_MV_ALG_DEFAULT"], 0
+        ),
+        CUSPARSE_INDEX_32I="i4",
+        createCsr=create_csr,
+        createDnVec=lambda size, pointer, kind: at(pointer, size, "fd  FD"[kind]),
+        spMV_bufferSize=lambda *arguments: 0,
+        spMV=sparse_product,
+    )
+    cupy = Names(__version__="0", cuda=cuda, empty=DeviceArray, copyto=np.copyto)
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.setitem(sys.modules, "cupy_backends.cuda.libs", Names(cublas=cublas, cusparse=cusparse))
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp64"])
+@pytest.mark.parametrize(
+    ("kernel", "params"),
+    [
+        *(("gemm", {"view": view}) for view in ("full", "range", "slice")),
+        ("spmv", {}),
+        *(("transfer", {"path": path}) for path in ("pageable", "pinned", "peer")),
+    ],
+)
+def test_library_calls_get_the_right_pointers_and_strides(stand_in, measure, kernel, params, precision):
+    report = measure(kernel, precision, "cuda", size=37, **params)
+    assert report.faults == []
+    assert {line["value"] for line in report.all("time")} == {0.004}
+    assert report["driver"] == "CUDA 12.4"
