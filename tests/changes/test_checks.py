@@ -123,3 +123,12 @@ def test_changes_csv(tmp_path):
 )
 def test_quantities(value, unit, text):
     assert quantity(value, unit) == text
+
+
+def test_the_speedup_of_a_bandwidth_kernel_is_that_of_its_work():
+    cells = [
+        once(reading("bandwidth", 10, "B/s"), reading("time", time, "s"), precision=precision)
+        for precision, time in (("fp32", 1), ("fp64", 2))
+    ]
+    [row] = judge(project(*cells, kernels={"k": KernelInfo("triad", "bandwidth")})).tradeoffs
+    assert (row.reading.metric, row.speedup.value) == ("time", 2)

@@ -151,3 +151,10 @@ def test_a_large_project_draws_its_regression_and_says_what_is_left_out(tmp_path
     assert len(plots) == MOST_PLOTS
     assert "k99: history of rate" in drawn
     assert sum({plot.kind: plot.omitted for plot in plots}.values()) == 200 - MOST_PLOTS
+
+
+def test_a_long_sweep_is_thinned_and_says_so():
+    cells = [once(reading("t", [1, 2, 3, 4, 5, 6], "s"), params={"size": str(size)}) for size in range(1000)]
+    [picture] = pictures("sweep", project(*cells))
+    assert len(picture.lines[0].xs) == 250
+    assert "one point in 4" in words(picture)

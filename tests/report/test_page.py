@@ -121,6 +121,6 @@ def test_ten_thousand_cells(show, tmp_path):
     page = show(project(*cells), excerpt=lambda store, run: asked.append(run) or ("command", "output"))
     assert (len(asked), asked[0]) == (1000, "run-1")
     assert (tmp_path / "mailed/report.html").stat().st_size < 10e6
-    assert "9,999 rows are left out" in page.inner_text("#table")
+    assert "19,998 rows are left out" in page.inner_text("#table")
     page.fill("[name=words]", "size=9998")
-    assert column(page, 4) == ["size=9998"] * 3
+    assert column(page, 4) == ["size=9998"] * 2

@@ -3,17 +3,13 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 
-from scipy.special import stdtrit
-
-from benchgrid.changes.spread import Spread
+from benchgrid.changes.spread import Spread, outlier_reach
 from benchgrid.intervals import MAD_TO_SIGMA
 
 _LEVEL_RUNS = 30
 SPREAD_RUNS = 60
-_OUTLIER_CHANCE = 0.002
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +33,7 @@ def fit_baseline(points: Sequence[float], steps: Sequence[int], floor: float) ->
         middle = statistics.median_low(points[level.start : level.stop])
         residuals |= {index: points[index] - middle for index in level}
     sizes = sorted(map(abs, residuals.values()))[len(levels) :] or [0.0]
-    reach = _reach(len(sizes)) * max(MAD_TO_SIGMA * statistics.median(sizes), floor)
+    reach = outlier_reach(len(sizes)) * max(MAD_TO_SIGMA * statistics.median(sizes), floor)
     wild = {index for index, residual in residuals.items() if abs(residual) > reach}
 
     kept = [[index for index in level if index not in wild] for level in levels]
@@ -55,9 +51,3 @@ def fit_baseline(points: Sequence[float], steps: Sequence[int], floor: float) ->
             residuals[index] for index in sorted(wild) if index + 1 not in wild and index + 1 < len(points)
         ),
     )
-
-
-@cache
-def _reach(count: int) -> float:
-    """How many robust deviations make an outlier. Their estimate is worth only 37% as many runs."""
-    return -float(stdtrit(max(0.37 * count, 1.5), _OUTLIER_CHANCE / 2))

@@ -33,12 +33,24 @@ def find_tradeoffs(results: Results) -> tuple[Tradeoff, ...]:
             if cell.precision in (REFERENCE, ""):
                 continue
             error = _error(results, cell, exact)
-            for reading in main_readings(results, cell, speed=True):
+            for reading in _speeds(results, cell):
                 reference = references.get(series_key(reading))
                 if reference and reference.value > 0 and reading.value > 0:
                     slow, fast = (reference, reading) if reading.better == "higher" else (reading, reference)
                     found.append(Tradeoff(cell, reading, reference, ratio_of([slow], [fast]), *error))
     return tuple(found)
+
+
+def _speeds(results: Results, cell: CellResult) -> list[Reading]:
+    """The main metric, unless it counts bytes: at the same bandwidth, half as many take half the time."""
+    main = main_readings(results, cell, speed=True)
+    if not main or main[0].unit != "B/s":
+        return main
+    own = [r for r in readings(cell) if r.better and not r.counter and r.metric != "wall_time"]
+    for unit in ("FLOP/s", "1/s", "s"):
+        if metric := next((reading.metric for reading in own if reading.unit == unit), None):
+            return readings(cell, metric)
+    return main
 
 
 def _error(results: Results, cell: CellResult, exact: CellResult) -> tuple[float | None, str]:

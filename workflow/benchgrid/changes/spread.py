@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import digamma, fdtrc, polygamma
+from scipy.special import digamma, fdtrc, polygamma, stdtrit
 
 ASSUMED_DRIFT = 0.02  # between runs, where too few are known to tell
 _FEWEST_PEERS = 10
 _MOST_BORROWED = 100.0  # degrees of freedom
 _UNLIKE = 0.002
+_OUTLIER_CHANCE = 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +48,9 @@ def moderated(own: Spread, common: Spread | None) -> Spread:
         return own
     freedom = own.freedom + common.freedom
     return Spread((own.variance * own.freedom + common.variance * common.freedom) / freedom, freedom)
+
+
+@cache
+def outlier_reach(count: int) -> float:
+    """How many robust deviations make an outlier. Their estimate is worth only 37% as many runs."""
+    return -float(stdtrit(max(0.37 * count, 1.5), _OUTLIER_CHANCE / 2))

@@ -8,13 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from benchgrid.changes.spread import outlier_reach
 from benchgrid.intervals import MAD_TO_SIGMA
 
 LASTING = 3  # runs at a new level that make it a step
 _FALSE_ALARMS = 0.006  # for the best split of a whole stretch
 _WINDOW_FALSE_ALARMS = 0.0005  # for all its shorter windows together
 _SHORTEST_WINDOW = 12
-_BLIP = 4.5  # in standard deviations
 
 Array = NDArray[np.float64]
 
@@ -42,7 +42,7 @@ def _without_blips(values: Array, floor: float) -> Array:
     level = middles[np.clip(np.arange(len(values)) - (LASTING - 1), 0, len(middles) - 1)]
     jumps = np.sort(np.abs(np.diff(values)))
     sigma = max(MAD_TO_SIGMA * jumps[len(jumps) // 2] / np.sqrt(2), floor)
-    return np.where(np.abs(values - level) > _BLIP * sigma, level, values)
+    return np.where(np.abs(values - level) > outlier_reach(len(jumps)) * sigma, level, values)
 
 
 def _best_split(values: Array, floor: float) -> int:
@@ -67,12 +67,11 @@ def _candidates(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray
     while length < count:
         windows += [(max(end - length, 0), end) for end in range(count, length // 2, -(length // 2))]
         length *= 2
-    tests = [
-        (start, split, end) for start, end in windows for split in range(start + LASTING, end - LASTING + 1)
-    ]
-    start, split, end = np.array(tests).T
-    whole = count - 2 * LASTING + 1
-    chance = np.full(len(tests), _WINDOW_FALSE_ALARMS / len(tests))
+    starts, ends = np.array(windows).T
+    splits = [np.arange(start + LASTING, end - LASTING + 1) for start, end in windows]
+    sizes = list(map(len, splits))
+    chance = np.full(len(windows), _WINDOW_FALSE_ALARMS / sum(sizes))
     # Neighbouring splits nearly repeat one test; the exponent is fitted by simulation.
-    chance[:whole] = _FALSE_ALARMS / whole**0.9
-    return start, split, end, -stdtrit(end - start - 2, chance / 2)
+    chance[0] = _FALSE_ALARMS / sizes[0] ** 0.9
+    critical = -stdtrit(ends - starts - 2, chance / 2)
+    return starts.repeat(sizes), np.concatenate(splits), ends.repeat(sizes), critical.repeat(sizes)

@@ -20,8 +20,7 @@ from benchgrid.parse.model import Results
 
 Verdict = Literal["regression", "improvement", "steady", "unknown"]
 FEWEST_EARLIER = 5
-_NIGHT_CHANCE = 0.025  # that any steady series is called a regression
-_SERIES_CHANCE = 0.002  # that a given one is, however few there are
+_NIGHT_CHANCE = 0.02  # that any steady series is called a regression
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +82,7 @@ def find_changes(results: Results) -> tuple[Change, ...]:
 
     advisory = [_is_advisory(results, history.series) for history in histories]
     tests = sum(bool(baseline) and not aside for baseline, aside in zip(baselines, advisory, strict=True))
-    chance = min(_SERIES_CHANCE, _NIGHT_CHANCE / max(tests, 1))
+    chance = _NIGHT_CHANCE / max(tests, 1)
     changes = []
     for history, baseline, aside in zip(histories, baselines, advisory, strict=True):
         if baseline is None:
@@ -143,7 +142,8 @@ def _judge(
         spread = moderated(baseline.spread, common)
         shift = _least_shift(history.points[-age:], baseline.level)
         error = math.sqrt(spread.variance * (1 / age + 1 / len(baseline.runs)))
-        if not stdtr(spread.freedom, -abs(shift) / error) < (chance if age == 1 else chance / 4):
+        allowed = min(chance, _series_chance(series.is_worse(shift), spread)) / (4 if age > 1 else 1)
+        if not stdtr(spread.freedom, -abs(shift) / error) < allowed:
             continue
         verdict: Verdict = "regression" if series.is_worse(shift) else "improvement"
         change = against(baseline, verdict, f"for {age} runs now" if age > 1 else "")
@@ -152,6 +152,11 @@ def _judge(
         if not (note := excuse(history, baseline, math.sqrt(spread.variance), age)):
             return change
     return against(latest, "steady", note)
+
+
+def _series_chance(worse: bool, spread: Spread) -> float:
+    """The share of false verdicts allowed to one series. A short one needs more, to see a drop at all."""
+    return max(0.002, 0.026 / max(spread.freedom, FEWEST_EARLIER - 1)) if worse else 0.001
 
 
 def _least_shift(points: list[float], level: float) -> float:

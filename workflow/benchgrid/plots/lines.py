@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LINES = 12
+_MOST_POINTS = 250
 _MOST_TICKS = 12
 _MOST_MARKERS = 40
 _NOT_QUANTITIES = ("host", "device", "from", "to")  # numbers that only name something
@@ -59,19 +60,17 @@ class Lines(Picture):
         handles, names = [], [line.name for line in self.lines]
         for line in self.lines:
             ys, look = [value.value for value in line.values], line.look
-            marks = -(-len(ys) // _MOST_MARKERS)
+            dense = len(ys) > _MOST_MARKERS
+            spacing = len(ys) // 12 if dense else 1
             handles += axes.plot(
-                line.xs, ys, color=look.colour, marker=look.marker, ls=look.dash, markevery=marks
+                line.xs, ys, color=look.colour, marker=look.marker, ls=look.dash, markevery=spacing
             )
-            axes.errorbar(
-                line.xs,
-                ys,
-                error_bars(line.values),
-                fmt="none",
-                ecolor=look.colour,
-                elinewidth=0.8,
-                capsize=2.5,
-            )
+            if dense:
+                lows, highs = [value.low for value in line.values], [value.high for value in line.values]
+                axes.fill_between(line.xs, lows, highs, color=look.colour, alpha=0.2, lw=0)
+            else:
+                bars = error_bars(line.values)
+                axes.errorbar(line.xs, ys, bars, fmt="none", ecolor=look.colour, elinewidth=0.8, capsize=2.5)
         xs = sorted({x for line in self.lines for x in line.xs})
         log_x = xs[0] > 0 and len(xs) > 2 and xs[len(xs) // 2] - xs[0] < (xs[-1] - xs[0]) / 3
         if self.ideal:
@@ -132,6 +131,9 @@ def _lines_along(axis: str, group: list[tuple[CellResult, Reading]], scaling: bo
 def _picture(title: str, axis: str, lines: list[list[Point]], palette: Palette, scaling: bool) -> Lines:
     shown = evenly(lines, _MOST_LINES, lambda line: line[0][1].precision)
     names, shared = tell_apart([traits(line[0][1], line[0][2].labels, without=[axis]) for line in shown])
+    if (stride := -(-max(map(len, shown)) // _MOST_POINTS)) > 1:
+        shown = [line[::stride] if len(line) > _MOST_POINTS else line for line in shown]
+        shared = f"{shared} (long lines show one point in {stride})".lstrip()
     divisor, label = axis_for([reading for line in shown for _, _, reading in line])
     fewest = min(line[0][0] for line in shown)
     if scaling:

@@ -32,6 +32,8 @@ class Palette:
     def looks(self, cells: Sequence[CellResult]) -> list[Look]:
         """Colour by machine if there are several, else by precision; shape tells equal colours apart."""
         several = len({cell.machine for cell in cells}) > 1
+        if not several and len(cells) > 1 and not any(cell.precision for cell in cells):
+            return [shaped(colour, rank) for rank, colour in zip(range(len(cells)), cycle(MUTED))]
         colours = [self.machines[c.machine] if several else self.precisions[c.precision] for c in cells]
         ranks = [colours[:index].count(colour) for index, colour in enumerate(colours)]
         return [shaped(colour, rank) for colour, rank in zip(colours, ranks, strict=True)]

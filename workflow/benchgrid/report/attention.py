@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from benchgrid.changes.findings import Alarm
 from benchgrid.parse.model import CellResult, Results
+from benchgrid.plots.chart import in_turns
 
 _BAD = ("failed", "timeout", "invalid")
 
@@ -35,7 +36,8 @@ def attention_groups(results: Results, alarms: list[Alarm]) -> list[Group]:
     """Every group, empty ones too, the gravest first."""
 
     def found(*kinds: str) -> list[Item]:
-        chosen = (alarm for alarm in alarms if alarm.kind in kinds)
+        chosen = [alarm for alarm in alarms if alarm.kind in kinds]
+        chosen = [chosen[index] for index in in_turns(chosen, lambda alarm: id(alarm.cell))]
         return [Item(a.kind, a.cell, a.message.removeprefix(f"{a.cell.name}: ")) for a in chosen]
 
     def with_status(*statuses: str) -> list[Item]:
@@ -46,6 +48,6 @@ def attention_groups(results: Results, alarms: list[Alarm]) -> list[Group]:
         Group("Failed", "bad", with_status(*_BAD)),
         Group("Out of bounds", "bad", found("limit", "disagreement")),
         Group("Stale", "warn", with_status("pending")),
-        Group("Problems", "warn", [Item("problem", None, problem) for problem in results.problems]),
+        Group("Store and jobs", "warn", [Item("problem", None, problem) for problem in results.problems]),
         Group("Worth a look", "warn", found("slow node", "step", "side metric")),
     ]

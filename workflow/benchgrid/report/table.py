@@ -12,7 +12,7 @@ from benchgrid.intervals import doubts, median_interval
 from benchgrid.parse.model import CellResult, Reading, Results, labels_text
 
 Excerpt = Callable[[Path, str], tuple[str, str]]
-_MOST_ROWS = 30_000
+_MOST_ROWS = 20_000
 _MOST_EXCERPTS = 1000
 _MOST_TRAILS = 3000
 _MOST_REPEATS = 50

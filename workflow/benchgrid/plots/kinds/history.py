@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_TRACKS = 8
+_MOST_LONG_TRACKS = 4
 _MOST_RUNS = 400
 _MOST_MARKERS = 40
 
@@ -56,7 +57,7 @@ class Tracks(Picture):
             every += [days.min(), days.max()]
             spacing = 1 if len(days) <= _MOST_MARKERS else len(days) // 12
             handles += axes.plot(
-                days, track.values, markevery=spacing, color=look.colour, marker=look.marker, ms=3.5, lw=1
+                days, track.values, markevery=spacing, color=look.colour, marker=look.marker, ms=3.5, lw=0.9
             )
             if track.steps:
                 levels = [track.values[index] for index in track.steps]
@@ -97,7 +98,8 @@ def _calm(change: Change) -> tuple[bool, bool]:
 
 
 def _picture(title: str, changes: list[Change], palette: Palette) -> Tracks:
-    shown = changes[:_MOST_TRACKS]
+    long = len(changes[0].series.runs) > _MOST_MARKERS
+    shown = changes[: _MOST_LONG_TRACKS if long else _MOST_TRACKS]
     shown.sort(key=lambda change: (change.series.cell.machine, change.series.cell.precision))
     names, shared = tell_apart([traits(change.series.cell, change.series.newest.labels) for change in shown])
     divisor, label = axis_for([change.series.newest for change in shown])
