@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from benchgrid.parsers.values import snake
 from benchgrid.units import BASE_UNITS, base_unit
@@ -16,7 +17,7 @@ class Column(NamedTuple):
     unit: str = ""
 
 
-_BRACKETED = re.compile(r"([^(\[]*+)[(\[]([^)\]]++)[)\]]")
+_BRACKETED = re.compile(r"([^(\[]*+)[(\[]((?:1/)?[^)\]\d]++)[)\]]")
 _PER_SECOND = re.compile(r"(?:_per_|_|/)s(?:ec|econd)?$", re.IGNORECASE)
 _UNITS = {
     **{
@@ -58,22 +59,25 @@ _MEASURES = _words(
     "energy power error residual checksum cycles instructions misses ipc"
 )
 _OUTCOMES = _words(
-    "value result score mean median avg average min max std stddev sum total loss accuracy errors faults"
+    "value result score mean median avg average min max std stddev sum total loss accuracy errors "
+    "faults temperature usage used utilization"
 )
 _PARAMETERS = _words(
-    "size n m k threads nthreads ranks procs nprocs np nodes gpus cores tasks workers batch block blocks tile "
-    "stride length len elements rows cols nnz dim order precision device bytes version id seed alpha beta dt"
+    "size n m k threads nthreads ranks procs nprocs np nodes gpus cores tasks workers batch block blocks "
+    "tile stride length len elements rows cols nnz dim order precision device bytes version id seed "
+    "alpha beta dt"
 )
 _REPEATS = _words("repeat rep repetition run trial sample iter iteration run_id")
 _CIRCUMSTANCES = _words(
-    "timestamp ts date datetime pid host hostname job job_id jobid commit uuid note comment message msg"
+    "timestamp ts date datetime pid host hostname job job_id jobid commit uuid note notes comment "
+    "comments remarks message msg"
 )
 _VERDICTS = _words("valid ok passed pass success correct verified status check validation")
 
 
 @lru_cache(maxsize=4096)
 def column(header: str) -> Column:
-    name, unit = _split_unit(header.strip())
+    name, unit = _split_unit(normalize("NFKC", header).strip())
     words = name.split("_")
     if name in _REPEATS:
         return Column("repeat", name)

@@ -2,6 +2,7 @@
 
 import re
 
+from benchgrid.parsers.fact import Role
 from benchgrid.parsers.log import Labels
 from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.values import BINARY
@@ -12,7 +13,9 @@ _AMOUNT = re.compile(
 _EXACT_BYTES = re.compile(r"\((\d++) bytes\)")
 
 
-def add_property(parser: Parser, metric: str, printed: str, labels: Labels, unit: str = "") -> None:
+def add_property(
+    parser: Parser, metric: str, printed: str, labels: Labels, unit: str = "", role: Role = "info"
+) -> None:
     """A number in base units if `printed` is one, else text. `unit` is for a number printed without one.
 
     The unit `text` keeps what only looks like a number, such as the version `12.10`.
@@ -24,4 +27,4 @@ def add_property(parser: Parser, metric: str, printed: str, labels: Labels, unit
     else:
         spelt = amount[2].replace("hz", "Hz")
         unit = BINARY.get(spelt, "" if spelt == "-bit" else spelt) if spelt else unit
-        parser.info(metric, amount[1].replace(",", "."), unit, labels)
+        parser.number(metric, amount[1].replace(",", "."), unit, labels, role)

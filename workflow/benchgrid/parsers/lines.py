@@ -16,10 +16,13 @@ _PREFIX = re.compile(
           | \d{1,6}\][ ]                               # mpiexec -prepend-rank
           | \d{4}-\d\d-\d\d[T ][\d:.,]{8,18}Z?\][ ])
       | \d{4}-\d\d-\d\dT[\d:.]{8,18}Z[ ]               # CI and container logs
+      | >(?:[ ]?>){0,5}[ ]                             # quoted in mail
       | \#\#\#\#[ ]benchgrid[^\n]*
     )""",
     re.VERBOSE,
 )
+# Padding after a crash, byte-order marks, the no-break spaces of web pages, the Arabic decimal mark.
+_PLAIN = (("\0", ""), ("\ufeff", ""), ("\u00a0", " "), ("\u066b", "."))
 _DECIMALS = re.compile(r"-?\d+\.(\d+(?:[eE][-+]\d\d)?)")
 
 Line = tuple[int, str]
@@ -33,6 +36,8 @@ def batches(chunks: Iterable[str]) -> Iterator[list[Line]]:
         if not newline:
             rest = rest + tail if len(rest) < _LONGEST else rest
             continue
+        if len(rest) >= _LONGEST:  # drop the line's end too, or its start would be joined to it
+            whole = whole[len(whole.partition("\n")[0]) :]
         text, rest = rest + whole, tail
         if lines := _numbered(text, first):
             before = lines[-1][1]
@@ -46,7 +51,8 @@ def batches(chunks: Iterable[str]) -> Iterator[list[Line]]:
 
 
 def _numbered(text: str, first: int) -> list[Line]:
-    text = text.replace("\0", "").replace("\ufeff", "")
+    for odd, plain in _PLAIN:
+        text = text.replace(odd, plain)
     text = _PREFIX.sub("\n", "\n" + _ESCAPE.sub("", text) + "\n").replace("\r\n", "\n")
     lines: Iterable[Line] = enumerate(text.split("\n"), first - 1)
     if "\r" in text:  # a progress display redraws its line; editors and grep count that as one
@@ -57,7 +63,10 @@ def _numbered(text: str, first: int) -> list[Line]:
 def _is_whole(last: str, before: str) -> bool:
     """Whether a line without a line end closes a JSON object, or has all the decimals of the row above."""
     words, above = last.split(), before.split()
-    if last.endswith("}") or len(words) != len(above):
-        return last.endswith("}")
+    if last.endswith("}"):
+        return True
+    is_row = (len(words) > 2 or words[0].isdigit()) and all(word[-1].isdigit() for word in words[1:])
+    if not is_row or len(words) != len(above):
+        return False
     ours, theirs = _DECIMALS.fullmatch(words[-1]), _DECIMALS.fullmatch(above[-1])
     return bool(ours and theirs and len(ours[1]) == len(theirs[1]))

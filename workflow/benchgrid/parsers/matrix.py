@@ -14,7 +14,7 @@ class Matrix:
         return numbered
 
     def row(self, cells: list[str]) -> list[tuple[str, str]]:
-        """Each column's head and cell, or nothing if `cells` are not a row: a device number and its values."""
+        """Each column's head and cell, if `cells` are a device number and its values."""
         whole = len(cells) == len(self.columns) + 1 > 1 and cells[0].isdigit()
         if whole and (cells[1] == "N/A" or (is_number(cells[1]) and not cells[1].isdigit())):
             return list(zip(self.columns, cells[1:], strict=True))

@@ -51,14 +51,20 @@ def settle(headers: Iterable[str], cells: Iterable[str]) -> list[Column]:
     for field, cell in record:
         if not field.name:
             field = field._replace(kind="repeat")  # the index column of a data frame
-        elif _DATE.match(cell) and field.kind in ("unknown", "label"):
+        elif _DATE.match(cell):
             field = field._replace(kind="info")
+        elif field.kind == "result" and not field.unit and _is_word(cell) and field.name != "error":
+            field = field._replace(kind="label")  # such as `bandwidth_mode`
         elif field.kind == "unknown":
             chosen = measured and cell.lstrip("-").isdigit()
             result = is_outcome(field.name) or (quantity(cell) and not chosen) or cell.lower() in _ABSENT
             field = field._replace(kind="result" if result else "label")
         columns.append(field)
     return columns
+
+
+def _is_word(cell: str) -> bool:
+    return cell[:1].isalpha() and not is_number(cell) and cell.lower() not in _ABSENT | _FAILED
 
 
 def add_record(parser: Parser, record: Record) -> None:

@@ -1,7 +1,7 @@
 """One pass over a log, which hands each line to the parser it belongs to."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
@@ -117,15 +117,14 @@ def _tidy(facts: list[Fact]) -> list[Fact]:
         return fact.format, fact.metric, *(item for item in fact.labels.items() if item[0] != "repeat")
 
     printed = Counter(map(identity, facts))
-    blocks = defaultdict(set)
-    for fact in facts:
-        blocks[fact.format].add(fact.labels.get("block", "1"))
+    ours = {name for name in {fact.format for fact in facts} if FORMATS[name].opens}  # a user's `block` stays
+    one_block = all(fact.labels.get("block", "1") == "1" for fact in facts if fact.format in ours)
     tidied = []
     for fact in sorted(facts, key=lambda fact: fact.line):
         labels = dict(fact.labels)
         if printed[identity(fact)] == 1:
             del labels["repeat"]
-        if blocks[fact.format] == {"1"} and FORMATS[fact.format].opens:
+        if one_block and fact.format in ours:
             labels.pop("block", None)
         tidied.append(fact._replace(labels=labels))
     return tidied

@@ -17,7 +17,10 @@ _PATHS = {"CPU to GPU": "host_to_device", "GPU to CPU": "device_to_host", "GPU t
 
 
 class CheckRates(Parser):
-    opens = r"copy \d++ \w++ from [CG]PU|(?:parallel )?(?:peer )?add \d++x\d++ |send: \d++ points|receive: [\d.]++ s, "
+    opens = (
+        r"copy \d++ \w++ from [CG]PU|(?:parallel )?(?:peer )?add \d++x\d++ "
+        r"|send: \d++ points|receive: [\d.]++ s, "
+    )
     patience = 4
 
     def start(self) -> None:

@@ -3,16 +3,20 @@
 import csv
 import re
 
-from benchgrid.parsers.columns import Column, column
+from benchgrid.parsers.columns import Column, column, unit_of
 from benchgrid.parsers.lines import CUT
 from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.records import add_record, is_measurement, quantity, settle
+from benchgrid.parsers.values import scale
+from benchgrid.units import BASE_UNITS
 
 _SEPARATORS = "\t;,|"
-_NAME = re.compile(r"(?:[^\W\d]|%)[\w %/()\[\].^*#+-]{0,60}(?<!\.)|")
-_LOCAL = re.compile(r"([-+]?\d[\d.,'’ \u00a0\u202f]*+)((?:[eE][-+]?\d++)?(?:\s*+[^\d\s]{1,12})?)")
+_NAME = re.compile(r"(?:[^\W\d]|%)[\w ,%/（）()\[\].^*#+-]{0,60}(?<!\.)|")
+_LOCAL = re.compile(r"([-+]?\d[\d.,'’ \u202f]*+)((?:[eE][-+]?\d++)?(?:\s*+[^\d\s]{1,12})?)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:[.,]\d{2,3})*[.,]\d{3})")
-_SPACES = re.compile(r"['’ \u00a0\u202f]")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:['’ \u202f]\d{3})+")
+_SUMMARIES = frozenset(("total", "sum", "average", "mean"))
+_SPACES = re.compile(r"['’ \u202f]")
 _MOST_WORDS = 5
 _MOST_STRAY_LINES = 20
 
@@ -28,6 +32,7 @@ class Csv(Parser):
         self.point = ""  # the decimal mark, once a cell has shown it
         self.last_row: list[str] = []
         self.last_line = 0
+        self.numbered = False
 
     def read(self, line: str) -> bool:
         if self.columns and self.log.line - self.last_line > _MOST_STRAY_LINES and not self.log.named:
@@ -35,6 +40,9 @@ class Csv(Parser):
         if not line.strip(',;|"-: \t'):
             return False
         above, self.above = self.above, line
+        if above and (joined := _with_units(above, line)):
+            self.above = joined
+            return False
         if (above and self._header(above, line)) or (self.columns and self._row(line)):
             self.above, self.last_line = "", self.log.line
             return True
@@ -54,13 +62,13 @@ class Csv(Parser):
             return False
         before = self.separator, self.point, self.headers
         self.separator, self.point, self.headers = separator or "\t", "", headers
-        cells = self._fitted(line) or []
+        cells = self._fitted(line.removesuffix(CUT)) or []
         record = [(column(name), self._plain(cell)) for name, cell in zip(headers, cells, strict=False)]
         if not (is_measurement(record) or (self.log.named and any(quantity(cell) for _, cell in record))):
             self.separator, self.point, self.headers = before
             return False
         self.columns = settle(headers, (cell for _, cell in record))
-        self.last_row = []
+        self.last_row, self.numbered = [], cells[0][:1].isdigit()
         return self._row(line)
 
     def _fitted(self, line: str) -> list[str] | None:
@@ -75,8 +83,10 @@ class Csv(Parser):
 
     def _row(self, line: str) -> bool:
         cells = self._fitted(line)
-        if cells is None:
+        if cells is None or (self.log.cut and line.count('"') % 2):
             return False
+        if cells[0].lower() in _SUMMARIES and self.numbered:
+            return True  # under sizes, `total` is no experiment; under names, it may be a phase
         if cells[-1].endswith(CUT):
             # Editors leave out the last line end too, so only missing decimals show a cut.
             cells[-1] = cells[-1].removesuffix(CUT).strip('"')
@@ -85,7 +95,7 @@ class Csv(Parser):
                 if self.columns[-1].kind != "result":
                     return False
         record = [
-            (field, self._plain(cell) if field.kind == "result" else cell)
+            (field, self._plain(cell) if field.kind == "result" or _THOUSANDS.fullmatch(cell) else cell)
             for field, cell in zip(self.columns, cells, strict=True)
         ]
         results = [cell for field, cell in record if field.kind == "result"]
@@ -124,6 +134,18 @@ def _cells(line: str, separator: str) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     except csv.Error:
         return []
+
+
+def _with_units(above: str, line: str) -> str:
+    """The header `above`, if `line` is a row of nothing but its units."""
+    separator = next((mark for mark in _SEPARATORS if mark in above and mark in line), "")
+    if not separator or len(line) > len(above) or line.count(separator) != above.count(separator):
+        return ""
+    units = [cell.strip("()[]-") for cell in _cells(line, separator)]
+    if not all(not unit or unit == "%" or scale(unit_of(unit))[2] in BASE_UNITS for unit in units):
+        return ""
+    names = zip(_cells(above, separator), units, strict=False)
+    return separator.join(f"{name} ({unit})" if unit else name for name, unit in names)
 
 
 def _decimals(cell: str) -> int:

@@ -11,7 +11,8 @@ _DIRECTION = r"(?:Host to Device|Device to Host|Device to Device) Bandwidth"
 _MEMORY = re.compile(r"(pinned)|page(?:d|able)", re.IGNORECASE)
 _HEADER = re.compile(r"Transfer Size \(Bytes\)\s++Bandwidth ?\(([MG]B/s)\)")
 _CSV = re.compile(
-    rf"bandwidthTest-(H2D|D2H|D2D)([\w-]*+), Bandwidth = ({NUMBER}) ([MG]B/s), Time = ({NUMBER}) s, Size = (\d++) bytes"
+    rf"bandwidthTest-(H2D|D2H|D2D)([\w-]*+), Bandwidth = ({NUMBER}) ([MG]B/s), "
+    rf"Time = ({NUMBER}) s, Size = (\d++) bytes"
 )
 _DEVICE = re.compile(r"Device:? (\d++)[:,] ([^,\"]++)(?:, pciBusID|$)")
 _PEER = re.compile(r"Device=(\d++) CAN(NOT)? Access Peer Device=(\S+)")
@@ -21,8 +22,8 @@ _UNIT = re.compile(r"\((GB/s|us)\)")
 
 class CudaBandwidth(Parser):
     opens = (
-        rf"\[CUDA Bandwidth Test\]|\[P2P \(Peer|Running on\.\.\.|{_DIRECTION}|bandwidthTest-[HD]2|{_MATRIX_TITLE}"
-        r"|Device=\d++ CAN|Device: \d++, "
+        rf"\[CUDA Bandwidth Test\]|\[P2P \(Peer|Running on\.\.\.|{_DIRECTION}|bandwidthTest-[HD]2"
+        rf"|{_MATRIX_TITLE}|Device=\d++ CAN|Device: \d++, "
     )
     holds = True
 

@@ -13,7 +13,7 @@ _OLD_CORES = re.compile(
     r"Multiprocessors x Cores/MP = Cores:\s++(\d++) \(MP\) x (\d++) \(Cores/MP\) = (\d++) "
 )
 _VERSIONS = re.compile(r"CUDA Driver Version / Runtime Version\s++(\S++) / (\S+)")
-_PEER = re.compile(r"> Peer access from .*\(GPU(\d++)\) -> [^:]*\(GPU(\d++)\) : (Yes|No)")
+_PEER = re.compile(r"(?:> )?Peer access from .*\(GPU(\d++)\) -> [^:]*\(GPU(\d++)\) : (Yes|No)")
 _PROPERTIES = {
     "CUDA Capability Major/Minor version number": ("compute_capability", "text"),
     "CUDA Driver Version": ("cuda_driver_version", "text"),
@@ -53,7 +53,7 @@ _OTHER_KEYS = (
 
 
 class DeviceQuery(Parser):
-    opens = r'CUDA Device Query|Device \d++: "|(?:Detected|Found) \d++ CUDA Capable|> Peer access from '
+    opens = r'CUDA Device Query|Device \d++: "|(?:Detected|Found) \d++ CUDA Capable|(?:> )?Peer access from '
     patience = 12
 
     def start(self) -> None:

@@ -24,7 +24,8 @@ _UNFILLED = ("Average ", "Socket messages ", "Signals delivered")  # Linux leave
 _ELAPSED = "Elapsed (wall clock) time (h:mm:ss or m:ss)"
 _FAILURE = r"Command (?:exited with non-zero status|terminated by signal|stopped by signal) \d"
 _BRIEF = re.compile(
-    r"([\d.]++)user ([\d.]++)system ([\d:.]++)elapsed ([\d?]++)%CPU(?: \(\S++ (\d++)maxresident\)k)?"
+    r"([\d.]++)user ([\d.]++)system ([\d:.]++)elapsed ([\d?]++)%CPU"
+    r"(?: \(\S++ (\d++)maxresident\)k)?"
 )
 _BRIEF_COUNTS = re.compile(r"(\d++)inputs\+(\d++)outputs \((\d++)major\+(\d++)minor\)")
 _SHELL = re.compile(r"(real|user|sys)\s++(?:(\d{1,9})m ?(\d++[.,]\d++)s\0?|(\d++[.,]\d++))")
@@ -33,8 +34,8 @@ _CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:\.\d++)?)")
 
 class GnuTime(Parser):
     opens = (
-        rf"Command being timed:|{_FAILURE}|User time \(seconds|Elapsed \(wall clock|Maximum resident set size \("
-        r"|\d++\.\d++user |real\s++\d"
+        rf"Command being timed:|{_FAILURE}|User time \(seconds|Elapsed \(wall clock"
+        r"|Maximum resident set size \(|\d++\.\d++user |real\s++\d"
     )
     patience = 8
     holds = True

@@ -10,9 +10,7 @@ _HEADER = re.compile(r"Benchmark\s++Time(?:\((\w++)\))?\s++CPU(?:\(\w++\))?\s++I
 _RUN_ON = re.compile(r"Run on \((\d++) X ([\d.]++) MHz")
 _CACHE = re.compile(r"L(\d) (Data|Instruction|Unified) (\d++) ?K(?:iB)? ")
 _CACHE_KINDS = {"Data": "d", "Instruction": "i", "Unified": ""}
-_TOKEN = re.compile(
-    r'"((?:[^"\\]++|\\.)*+)"(?:\s*+:\s*+(?:"((?:[^"\\]++|\\.)*+)"|([-+\w.\0]++)))?|([{}])|".*'
-)
+_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*)"(?:\s*+:\s*+(?:"((?:[^"\\]++|\\.)*)"|([-+\w.\0]++)))?|([{}])|".*')
 _CONTEXT = {"num_cpus": ("cpus", ""), "mhz_per_cpu": ("cpu_clock", "MHz")}
 _DEEPEST = 8
 
@@ -74,7 +72,7 @@ class GoogleBenchmark(Parser):
         return True
 
     def _json(self, line: str) -> None:
-        """Read by token: each value needs its line, and a document that was cut off still has whole entries."""
+        """Read by token: each value needs its line, and a cut-off document still has whole entries."""
         objects = self.objects
         for key, text, bare, brace in _TOKEN.findall(line):
             if brace == "{":

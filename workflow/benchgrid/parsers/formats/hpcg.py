@@ -23,7 +23,8 @@ _INVALID = re.compile(r"result is[ :=]*+INVALID", re.IGNORECASE)
 _LABELS = {"Distributed Processes": "ranks", "Threads per processes": "threads"}
 _RATES = r"(?:SpMV|SymGS|total|final|DDOT|WAXPBY|MG) *+= *+"
 _NVIDIA_RATE = re.compile(
-    rf"(\w++) *+= *+({NUMBER}) GF \( *+({NUMBER}) GB/s Effective\)(?: *+({NUMBER}) GF_per \( *+({NUMBER}) GB/s)?"
+    rf"(\w++) *+= *+({NUMBER}) GF \( *+({NUMBER}) GB/s Effective\)"
+    rf"(?: *+({NUMBER}) GF_per \( *+({NUMBER}) GB/s)?"
 )
 _NVIDIA_TIME = re.compile(rf"(Setup time|Optimization time|Total Time): ({NUMBER}) sec")
 _NVIDIA_SHAPE = re.compile(r"(\d++x\d++x\d++) (process grid|local domain)")
@@ -31,8 +32,9 @@ _NVIDIA_SHAPE = re.compile(r"(\d++x\d++x\d++) (process grid|local domain)")
 
 class Hpcg(Parser):
     opens = (
-        rf"HPCG-Benchmark|(?:{_SECTIONS})[^:=]{{0,70}}+[:=]|_++ Final Summary|\*++ Final Summary|HPCG result is"
-        rf"|start of application \(|\d++x\d++x\d++ process grid|{_RATES}[\d.]++ GF|Number of CG sets:"
+        rf"HPCG-Benchmark|(?:{_SECTIONS})[^:=]{{0,70}}+[:=]|_++ Final Summary|\*++ Final Summary"
+        r"|HPCG result is|start of application \("
+        rf"|\d++x\d++x\d++ process grid|{_RATES}[\d.]++ GF|Number of CG sets:"
     )
     holds = True
 

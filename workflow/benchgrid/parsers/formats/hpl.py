@@ -19,8 +19,11 @@ _SHARED_ROW = re.compile(rf"(\d++)\s++(\d++)\s++\d++((?:\s++{NUMBER}){{2,4}})(?:
 
 
 class Hpl(Parser):
-    opens = rf"HPLinpack \d|HPL-NVIDIA \d|T/V\s++N\s|{_ROW_START}|HPL_AI\s|HPL ERROR|\|\|Ax-b\|\|_oo ?/|{_SHARED_HEADER}"
-    patience = 100
+    opens = (
+        rf"HPLinpack \d|HPL-NVIDIA \d|T/V\s++N\s|{_ROW_START}|HPL_AI\s|HPL ERROR"
+        rf"|\|\|Ax-b\|\|_oo ?/|{_SHARED_HEADER}"
+    )
+    patience = 500
     holds = True
 
     def start(self) -> None:
@@ -40,6 +43,9 @@ class Hpl(Parser):
             if match[2] == "FAILED":
                 self.failures += 1
                 self.fail(f"the residual check FAILED with {match[1]}")
+        elif line.endswith("...... FAILED"):  # wrapped by a mail program
+            self.failures += 1
+            self.fail("the residual check FAILED")
         elif match := _NORM.match(line):
             self.info(f"norm_{match[1].lower().replace('-', '_')}_{match[2]}", match[3], "", self.labels)
         elif match := _TALLY.match(line):

@@ -5,6 +5,7 @@ from typing import Any
 
 from benchgrid.parsers.columns import Column, column, unit_of
 from benchgrid.parsers.fact import Role
+from benchgrid.parsers.lines import CUT
 from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.records import add_record, is_measurement, quantity, settle
 from benchgrid.parsers.values import precision, scale
@@ -30,8 +31,13 @@ class JsonLines(Parser):
         self.shapes: dict[tuple[str, ...], list[Column]] = {}
 
     def read(self, line: str) -> bool:
-        if line[0] != "{" or (fields := _object(line.removesuffix(","))) is None:
+        if line[0] != "{" and not line.startswith("[{"):
             return False
+        # An array that holds one object a line, or lies on one line, reads the same.
+        found = _decoded(f"[{line.removeprefix('[').rstrip(CUT).rstrip(',').removesuffix(']')}]")
+        return sum(self._object(fields) for fields in found if isinstance(fields, dict)) > 0
+
+    def _object(self, fields: dict[str, Any]) -> bool:
         if type(fields.get("metric")) is str and "value" in fields:
             self._fact(fields)
             return True
@@ -81,14 +87,14 @@ class JsonLines(Parser):
         self.release()
 
 
-def _object(line: str) -> dict[str, Any] | None:
+def _decoded(line: str, mend: bool = True) -> list[Any]:
     try:
         return _decode(line)
     except (ValueError, RecursionError):
-        mended = line
+        mended = line.replace(",}", "}").replace(", }", "}")
         for printed, spelt in _C_SPELLINGS:  # printf writes a failed value in a way that JSON lacks
             mended = mended.replace(printed, spelt)
-        return _object(mended) if mended != line else None
+        return _decoded(mended, mend=False) if mend and mended != line else []
 
 
 def _text(value: object) -> str:

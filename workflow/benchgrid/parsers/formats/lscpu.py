@@ -11,7 +11,8 @@ _TEXT_SPELLINGS = {
     "cpu_model": "Model name|Modellname|Nom de modèle|Nombre del modelo|Nome do modelo|Nome modello|Modelnaam"
     "|Nazwa modelu|Název modelu|Modellnamn|Modelnavn|Имя модели|Назва моделі|モデル名|모델 이름|型号名称",
     "cpu_vendor": "Vendor ID|Anbieterkennung|Identifiant constructeur|ID de fabricante|ID de fornecedor"
-    "|Producent-ID|ID producenta|ID výrobce|Tillverkar-ID|ID прроизводителя|ID производителя|ベンダー ID|厂商 ID",
+    "|Producent-ID|ID producenta|ID výrobce|Tillverkar-ID"
+    "|ID прроизводителя|ID производителя|ベンダー ID|厂商 ID",
     "cpu_flags": "Flags|Markierungen|Drapeaux|Indicadores|Opções|Vlaggen|Flagi|Příznaky|Флаги|フラグ|标记",
     "online_cpus": "On-line CPU(s) list|Liste der Online-CPU(s)|Liste de processeur(s) en ligne"
     "|Lista de la(s) CPU(s) en línea|Lista de CPU(s) on-line|在线 CPU 列表",
@@ -30,7 +31,8 @@ _NUMBER_SPELLINGS = {
     "cpus": "CPU(s)|Processeur(s)|CPU|CPU's|CPU'er|CPU(er)|Počet CPU|İşlemciler|Процесори",
     "threads_per_core": "Thread(s) per core|Thread(s) pro Kern|Thread(s) par cœur|Thread(s) per núcleo"
     "|Hilo(s) de procesamiento por núcleo|Tópicos por núcleo|Draden per kern|Wątków na rdzeń|Vláken na jádro"
-    "|Tråd(ar) per kärna|Потоков на ядро|Потоків на ядро|コアあたりのスレッド数|每个核的线程数|每核心執行緒數",
+    "|Tråd(ar) per kärna|Потоков на ядро|Потоків на ядро"
+    "|コアあたりのスレッド数|每个核的线程数|每核心執行緒數",
     "cores_per_socket": "Core(s) per socket|Kern(e) pro Sockel|Kern(e) pro Socket|Cœur(s) par socket"
     "|Núcleo(s) por «socket»|Núcleo(s) por soquete|Núcleos por socket|Kernen per voet|Rdzeni na gniazdo"
     "|Jader na patici|Kärn(or) per uttag|Ядер на сокет|ソケットあたりのコア数|每个座的核数|每通訊端核心數",
@@ -53,6 +55,7 @@ _PROPERTIES = {
 _FIELD = re.compile(r"([^:：]{1,60}+)[:：]\s*+(.*)")
 _JSON = re.compile(r'"field": ?"([^"]*+)"|"data": ?"([^"]*+)"')
 _CACHE = re.compile(r"\b(L[1-4][di]?)\b")
+_SIZE = re.compile(r"[\d.,]++ ?(?:[KMG]|B)")
 _INSTANCES = re.compile(r"\((\d++) \w++\)")
 _CLOCK = re.compile("MHz|МГц|Taktfrequenz")
 _EXTREMES = {
@@ -77,7 +80,7 @@ class Lscpu(Parser):
             found = _JSON.findall(line)
             for field, data in found:
                 if field:
-                    self.field = field.rstrip(":： \u00a0")
+                    self.field = field.rstrip(":： ")
                 else:
                     self._property(self.field, data)
             return bool(found) or line.startswith('"lscpu"')
@@ -98,7 +101,7 @@ class Lscpu(Parser):
                 self.text("numa_cpus", value, {"node": node[0]})
             else:
                 self.info("numa_nodes", value)
-        elif cache := _CACHE.search(key):
+        elif (cache := _CACHE.search(key)) and _SIZE.match(value):
             # Old versions print one cache as `32K`; new ones the sum of all, as `384 KiB`.
             metric = f"{cache[1].lower()}_cache"
             add_property(self, metric if value.endswith("K") else f"{metric}_total", value, {})

@@ -11,7 +11,7 @@ _GRAPHICS = ("VGA compatible", "3D controller", "Display controller", "Processin
 
 
 class Lspci(Parser):
-    opens = rf"{_ADDRESS} (?:[^:]{{0,40}}?(?i:controller|bridge|device|peripheral|class|accelerators)|SMBus|IOMMU)"
+    opens = rf"{_ADDRESS} [^:]{{0,40}}?(?i:controller|bridge|device|peripheral|class|accelerator|smbus|iommu)"
     patience = 80
 
     def read(self, line: str) -> bool:

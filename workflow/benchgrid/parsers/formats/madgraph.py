@@ -37,8 +37,8 @@ _MOST_VALUES = 1000
 
 class Madgraph(Parser):
     opens = (
-        r"Process *+= \w++ ?(?:\[|$)|FP precision *+=|EvtsPerSec\[|MeanMatrixElemValue|NumBlocksPerGrid|NumIterations *+="
-        r"|TotalTimeInWaveFuncs|runExe |perf stat .*check\.exe|On \S++ \[CPU: "
+        r"Process *+= \w++ ?(?:\[|$)|FP precision *+=|EvtsPerSec\[|MeanMatrixElemValue|NumBlocksPerGrid"
+        r"|NumIterations *+=|TotalTimeInWaveFuncs|runExe |perf stat .*check\.exe|On \S++ \[CPU: "
     )
     holds = True
 

@@ -6,7 +6,8 @@ from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.values import is_number, precision
 
 _TYPES = r"(?:float|double|half|bfloat16|u?int\d*+|char|f(?:p)?8\w*+)"
-_ROW_START = re.compile(rf"(\d++)\s++\d++\s++({_TYPES})(?: ++([a-z]++)(?=\s))?(?: ++(-?\d++)(?=\s))?")
+# Times lose their decimals from 10000 us, so a shorter whole number after the type is the root.
+_ROW_START = re.compile(rf"(\d++)\s++\d++\s++({_TYPES})(?: ++([a-z]++)(?=\s))?(?: ++(-?\d{{1,4}})(?=\s))?")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]++")
 _RANK = re.compile(r"#\s++Rank\s++(\d++) .*\[[\w:.]++\] (.+)")
 _FOOTER = re.compile(r"#? *+(Out of bounds values|Avg bus bandwidth|Bitwise mismatches) *+: (\S++)( FAILED)?")
@@ -86,11 +87,9 @@ class NcclTests(Parser):
             if "NCCL INFO" in line:  # the row goes on after this message
                 self.interrupted = labels
                 return True
-            left = len(match[0].split())
-            if len(cells) == left + width and match[4] not in (None, "-1"):
+            if match[4] not in (None, "-1"):
                 labels["root"] = match[4]
-            # A whole number after the type is either the root or a long time.
-            if len(cells) - width not in (left, left - bool(match[4])) or "." not in cells[1 - width]:
+            if len(cells) != len(match[0].split()) + width:
                 return False
         elif not labels or len(cells) != width or not is_number(cells[0]):
             return False

@@ -6,6 +6,7 @@ import re
 from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.values import snake, ungrouped
 
+_PROCESS = r"(?:\[\d++\] )?[\w.+-]++@\d[\d.]*+$"
 _LAUNCH = re.compile(r", Context \d++, Stream \d++(?:, Device (\d++))?")
 _SHAPE = re.compile(r" \((\d++, \d++, \d++)\)x\((\d++, \d++, \d++)\)")
 _is_value = re.compile(r"\d[\d.,]*+").fullmatch
@@ -18,7 +19,7 @@ _CLOCKS = {
 
 
 class Ncu(Parser):
-    opens = r'==PROF== (?:Conn|Disconn)|\[\d++\] \S++$|Section: [A-Z]|"ID","Process ID",'
+    opens = rf'==PROF== (?:Conn|Disconn)|{_PROCESS}|Section: [A-Z]|"ID","Process ID",'
     patience = 150
 
     def start(self) -> None:
@@ -53,7 +54,7 @@ class Ncu(Parser):
         elif line[0] == '"':
             return self._csv(line)
         else:
-            return line.startswith(("==PROF== Conn", "==PROF== Disconn")) or (line[0] == "[" and "@" in line)
+            return line.startswith(("==PROF== Conn", "==PROF== Disconn")) or bool(re.match(_PROCESS, line))
         return True
 
     def _csv(self, line: str) -> bool:

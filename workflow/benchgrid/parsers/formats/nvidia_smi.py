@@ -7,7 +7,7 @@ from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.values import snake
 
 _VERSION = re.compile(r"(Driver|CUDA|KMD|CUDA UMD) Version *+: (\d\S*+)")
-_NAME_ROW = re.compile(r"\| *+(\d++) ++([^|]*+)\| *+([0-9A-Fa-f]++:[\w:.]++|N/A)")
+_NAME_ROW = re.compile(r"\| *+(\d++) ++([^|]*+)\| *+([0-9A-Fa-f]++:[\w:.]++|N/A) ")
 _MODE = re.compile(r" (?:On|Off|N/A|TCC|WDDM|MCDM)$")
 _READINGS = {
     "temperature": (re.compile(r"\| *+(?:\d++%|N/A|ERR!) ++(\d++)C "), "C"),
@@ -21,7 +21,7 @@ _READINGS = {
 _LISTED = re.compile(r"GPU (\d++): (.+) \(UUID: ")
 _FIELDS = r"(?:power|memory|utilization|clocks\w*+|temperature|pcie?|fan|ecc|enforced)\.[a-z]"
 _QUERY_HEADER = (
-    rf"(?:[a-z_]++, )*+{_FIELDS}[\w.]*+(?: \[|, |$)|(?:[a-z_]++, )+?(?:driver_version|compute_cap|pstate)\b"
+    rf"(?:[a-z_]++, )*{_FIELDS}[\w.]*+(?: \[|, |$)|(?:[a-z_]++, )+?(?:driver_version|compute_cap|pstate)\b"
 )
 _QUERY_COLUMN = re.compile(r"([\w.]++)(?: \[([^\]]++)\])?")
 # The names of --query-gpu, of -q with its section, and of dmon.
@@ -50,6 +50,8 @@ _TEXT_ENDINGS = (
     "device",
 )
 _DMON_UNITS = {"W": "W", "C": "C", "%": "%", "MHz": "MHz", "MB": "MiB", "MB/s": "MB/s"}
+_SAMPLED = re.compile(r"power$|power_draw|utilization|temperature|memory_used|clocks_current")
+_is_reading = re.compile(r"[\d.]++(?: [A-Za-z%]++)?\0?").fullmatch
 _ABSENT = ("N/A", "[N/A]", "[Not Supported]", "Not Supported", "-", "[Unknown Error]")
 
 
@@ -104,10 +106,10 @@ class NvidiaSmi(Parser):
 
     def _value(self, key: str, printed: str, unit: str = "") -> None:
         metric = _METRICS.get(key, key)
+        sampled = self.mode == "dmon" or (self.mode == "query" and _SAMPLED.match(metric))
         if printed not in _ABSENT:
-            add_property(
-                self, metric, printed, self.labels, "text" if metric.endswith(_TEXT_ENDINGS) else unit
-            )
+            unit = "text" if metric.endswith(_TEXT_ENDINGS) else unit
+            add_property(self, metric, printed, self.labels, unit, "counter" if sampled else "info")
 
     def _table(self, line: str) -> bool:
         if line.startswith(("| Processes", "| Compute processes", "| MIG devices")):
@@ -152,10 +154,8 @@ class NvidiaSmi(Parser):
 
     def _query(self, line: str) -> bool:
         cells = [cell.strip() for cell in line.split(",")]
-        numbers = [cell for (_, unit), cell in zip(self.columns, cells, strict=False) if unit]
-        if len(cells) != len(self.columns) or not all(
-            cell[:1].isdigit() or cell in _ABSENT for cell in numbers
-        ):
+        numbers = [c for (name, unit), c in zip(self.columns, cells, strict=False) if unit or name == "index"]
+        if len(cells) != len(self.columns) or not all(_is_reading(c) or c in _ABSENT for c in numbers):
             return False
         row = {name: cell for (name, _), cell in zip(self.columns, cells, strict=True)}
         if len(cells) == 1 and not (numbers or cells[0].isdigit()):
@@ -178,5 +178,5 @@ class NvidiaSmi(Parser):
         elif cells[0].isdigit():
             self.labels = {"device": cells[0]}
             for (name, unit), cell in zip(self.columns[1:], cells[1:], strict=True):
-                self.info(_METRICS.get(name, name), cell, unit, self.labels)
+                self._value(name, cell, unit)
         return cells[0] == "Idx" or cells[0].isdigit()

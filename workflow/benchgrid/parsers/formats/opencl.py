@@ -6,7 +6,7 @@ from benchgrid.parsers.hardware import add_property
 from benchgrid.parsers.parser import Parser
 from benchgrid.parsers.values import snake
 
-_FIELD = re.compile(r"([A-Za-z](?:\w| (?! )){2,50}+)(?::|  |\t)\s*+(.+)")
+_FIELD = re.compile(r"([A-Za-z](?:\w| (?! )){2,50})(?::|  |\t)\s*+(.+)")
 _PROPERTIES = {
     "name": ("device_name", "text"),
     "board_name": ("board_name", "text"),

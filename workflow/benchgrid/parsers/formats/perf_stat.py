@@ -3,7 +3,7 @@
 import re
 
 from benchgrid.parsers.parser import Parser
-from benchgrid.parsers.perf.coverage import by_same_command, missed_work
+from benchgrid.parsers.perf.coverage import by_same_command, is_count, missed_work
 from benchgrid.parsers.perf.rows import (
     COMMON_EVENT,
     GROUPERS,
@@ -21,16 +21,19 @@ _SECONDS = re.compile(r"(\d++[.,]\d++)\s++(?:\+-\s++(\d++[.,]\d++)\s++)?seconds 
 _TIMES = {"time elapsed": "elapsed_time", "user": "user_time", "sys": "sys_time"}
 _INTERVAL_HEADER = re.compile(r"#\s++time\s.*events")
 _is_common = re.compile(COMMON_EVENT).match
+_may_be_row = re.compile(r"[\d<]|CPU\d|[SN]\d|summary|[^\s,;]*-\d++[\s,;|]").match
 _SEPARATORS = ",;\t|: "
 _GAP = rf"[\d.,;|:\s{GROUPERS}]"
 _RATES = {"K/sec": "k/s", "M/sec": "M/s", "G/sec": "G/s", "/sec": "1/s", "GHz": "GHz"}
 _NEARBY_LINES = 12
+_MOST_STRAY_LINES = 3
 
 
 class PerfStat(Parser):
     opens = (
         r"Performance counter stats for|# started on |#\s++time\s.*events"
         r'|\{? ?"counter-value"|\{? ?"(?:interval|cpu|core|cache|cluster|die|socket|node|thread)" ?:.*"event"'
+        r"|[A-Za-z][\w./:-]*+(?<=\d)[,;][\d.]++[,;]\w*+[,;][a-z][\w:-]*+[,;]\d"
         rf"|(?=[\d<CSNs])(?:summary)?{_GAP}*+(?:(?:CPU|[SN])\d[\dA-Z-]*+{_GAP}++)?"
         rf"(?:<not (?:counted|supported)>|(?<={_GAP})(?:seconds time elapsed|(?:msec|Joules|ns)[,;|:\s]"
         rf"|{COMMON_EVENT}|[A-Za-z][\w./=:-]*+(?:[,;|\t][\d.]++%)?[,;|\t]\d++[,;|\t]\d++[.,]\d\d\b))"
@@ -40,7 +43,8 @@ class PerfStat(Parser):
     def start(self) -> None:
         self.labels: dict[str, str] = {}
         self.command: str | None = None
-        self.trusted = self.log.named  # any row is an event's, even one whose name says nothing
+        self.trusted = False  # under a title, any row is an event's, even one whose name says nothing
+        self.strays = 0
         self.timed = False
         self.first: Row | None = None
         self.last: dict[str, str] | None = None  # the labels for what is printed about the latest event
@@ -65,12 +69,18 @@ class PerfStat(Parser):
             self._count(row)
             return True
         self.last = None
-        self.trusted = self.log.named or (self.trusted and not self.timed and line[0].isdigit())
+        if self.first and line.startswith(("Topdown", "Pipeline")) and "#" in line:
+            self.last = self.labels  # a group of metrics, with no event beside it
+            return self._comment(line[line.index("#") :])
+        self.strays += 1
+        self.trusted = self.trusted and self.strays <= _MOST_STRAY_LINES
         return False
 
     def _row(self, line: str) -> Row | None:
         if '"counter-value"' in line:
             return json_row(line)
+        if not _may_be_row(line):
+            return None
         if (row := csv_row(line, self.separator)) and (row.share or _is_common(row.event)):
             return row
         if row := text_row(line):
@@ -81,22 +91,23 @@ class PerfStat(Parser):
             ):
                 return row
             return row if marked and self.first and not row.cgroup else None
-        if line[0].isdigit() or line[0] == "<" or line.startswith(("CPU", "S", "N", "summary")):
-            for separator in _SEPARATORS:
-                if (
-                    separator in line
-                    and (row := csv_row(line, separator))
-                    and (row.share or _is_common(row.event))
-                ):
-                    self.separator = separator
-                    return row
+        for separator in _SEPARATORS:
+            if (
+                separator in line
+                and (row := csv_row(line, separator))
+                and (row.share or _is_common(row.event))
+            ):
+                self.separator = separator
+                return row
         return None
 
     def _comment(self, line: str) -> bool:
         if line.startswith("# started on "):
             self.restart()
         elif _INTERVAL_HEADER.match(line):
-            self.trusted = True
+            if not self.intervals:
+                self.restart()
+            self.trusted, self.strays = True, 0
         elif self.last is not None and any(found := notes(line)) and line[1:].lstrip()[:1] in "+-0123456789":
             self._notes(*found)
         else:
@@ -151,6 +162,8 @@ class PerfStat(Parser):
         if name == "task-clock-msecs" or (not unit and name in ("task-clock", "cpu-clock")):
             # Without a unit, old versions print milliseconds with decimals and new ones whole nanoseconds.
             name, unit = name.removesuffix("-msecs"), "ms" if "." in count else "ns"
+        elif not unit and name in ("duration_time", "user_time", "system_time"):
+            unit = "ns"
         if count.startswith("<"):
             self.add(name, None, "", labels, "counter", note=count.strip("<>"))
             self.last = None
@@ -198,9 +211,6 @@ class PerfStat(Parser):
                 reason = by_same_command(self.log.missed_work[self.command])
             if reason:
                 self.held[:] = [
-                    fact._replace(valid=False, note=reason)
-                    if fact.role == "counter" and fact.value is not None
-                    else fact
-                    for fact in self.held
+                    fact._replace(valid=False, note=reason) if is_count(fact) else fact for fact in self.held
                 ]
         self.release()

@@ -18,6 +18,7 @@ _SETTING = re.compile(
 )
 _PORT_SIZE = re.compile(r"Array size \((\w++) precision\)\s*+=\s*+(?:(\d++)$|([\d.]++) ([MG]i?B))?")
 _ACROSS_RANKS = re.compile(r"(Minimum|Average|Maximum|Single STREAM) (Copy|Scale|Add|Triad) (GB/s) (\S+)")
+_SECTION = re.compile(r"Begin of (Star|Single)STREAM section")
 _TITLES = ("STREAM version", "STREAM Version", "STREAM Benchmark")
 
 
@@ -25,6 +26,7 @@ class Stream(Parser):
     opens = (
         r"STREAM (?:[Vv]ersion|Benchmark)|This system uses \d|Assuming\s++\d++ bytes per|Array size\s*+[=(]"
         r"|Function\s++(?:Best[ -])?Rate|(?:Minimum|Single STREAM) Copy GB/s|Failed Validation on array"
+        r"|Begin of (?:Star|Single)STREAM"
     )
     patience = 200
     holds = True
@@ -48,6 +50,9 @@ class Stream(Parser):
             ]
         elif line.startswith(("Failed Validation", "Solution does not validate")):
             self.fail(line)
+        elif match := _SECTION.match(line):
+            self.restart()
+            self.labels["section"] = match[1].lower()
         elif line.startswith("Solution Validates"):
             self.text("validation", "passed", self.labels)
         elif match := _ACROSS_RANKS.match(line):

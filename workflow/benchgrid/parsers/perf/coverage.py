@@ -11,6 +11,11 @@ _LEAST_MISSED_SECONDS = 0.05
 _SLOWEST_CLOCK_HZ = 5e7
 
 
+def is_count(fact: Fact) -> bool:
+    """A counted value or a ratio of two. A multiplexing share is true whatever was counted."""
+    return fact.role == "counter" and fact.value is not None and "event" not in fact.labels
+
+
 def missed_work(facts: Sequence[Fact], cpu_time: float | None = None) -> str | None:
     """Why the counts missed the work; empty if they did not; None if this run alone cannot tell."""
     totals: dict[str, float] = {}

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from benchgrid.parsers.fact import Fact
+from benchgrid.parsers.perf.coverage import is_count
 
 # Each ratio's numerator and denominator, by generic, Arm and x86 names. The first pair that was counted wins.
 _RATIOS = {
     "ipc": (
         "instructions / cycles",
-        "inst_retired / cpu_cycles",
         "inst_retired.any / cpu_clk_unhalted.thread",
     ),
     "branch_miss_ratio": (
@@ -31,18 +31,23 @@ _RATIOS = {
     "dtlb_walk_ratio": ("dtlb_walk / l1d_tlb",),
     "itlb_walk_ratio": ("itlb_walk / l1i_tlb",),
     "l2_tlb_miss_ratio": ("l2d_tlb_refill / l2d_tlb",),
-    "frontend_stall_ratio": ("stalled-cycles-frontend / cycles", "stall_frontend / cpu_cycles"),
-    "backend_stall_ratio": ("stalled-cycles-backend / cycles", "stall_backend / cpu_cycles"),
+    "frontend_stall_ratio": ("stalled-cycles-frontend / cycles", "stall_frontend / cycles"),
+    "backend_stall_ratio": ("stalled-cycles-backend / cycles", "stall_backend / cycles"),
 }
 _PAIRS = {ratio: [pair.split(" / ") for pair in pairs] for ratio, pairs in _RATIOS.items()}
-_ALIASES = {"cpu-cycles": "cycles", "branch-instructions": "branches"}
+_ALIASES = {
+    "cpu-cycles": "cycles",
+    "cpu_cycles": "cycles",
+    "inst_retired": "instructions",
+    "branch-instructions": "branches",
+}
 
 
 def ratios(run: Sequence[Fact]) -> Iterator[Fact]:
     """Only counts of the same interval, CPU, PMU and modifier are divided."""
     groups: dict[tuple[tuple[str, str], ...], dict[str, tuple[float, int]]] = defaultdict(dict)
     for fact in run:
-        if fact.role == "counter" and isinstance(fact.value, float) and "event" not in fact.labels:
+        if is_count(fact) and isinstance(fact.value, float):
             labels = {name: value for name, value in fact.labels.items() if name != "repeat"}
             pmu, _, event = fact.metric.removesuffix("/").rpartition("/")
             if pmu:

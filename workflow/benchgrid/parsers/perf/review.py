@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from benchgrid.parsers.fact import Fact
-from benchgrid.parsers.perf.coverage import MISSED, by_same_command, missed_work
+from benchgrid.parsers.perf.coverage import MISSED, by_same_command, is_count, missed_work
 from benchgrid.parsers.perf.ratios import ratios
 
 
@@ -42,7 +42,7 @@ def _runs(facts: list[Fact]) -> list[list[Fact]]:
 
 
 def _judged(fact: Fact, reason: str | None) -> Fact:
-    if fact.role != "counter" or fact.value is None:
+    if not is_count(fact):
         return fact
     if reason:
         return fact._replace(value=None, valid=False, note=reason)

@@ -24,16 +24,16 @@ COMMON_EVENT = (
     r"|(?:cpu|CPU)-migrations|(?:page|minor|major)-faults|cache-(?:misses|references)|stalled-cycles-\w++"
     r"|(?:L1-[di]cache|LLC|[di]TLB|node)-[a-z-]++|duration_time|(?:cpu_core|cpu_atom|power)/)"
 )
-GROUPERS = r"'’\u00a0\u202f\u2009\u066c\ufffd"  # the last is a no-break space that was not UTF-8
+GROUPERS = r"'’\u202f\u2009\u066c\ufffd"  # the last is a no-break space that was not UTF-8
 _UNCOUNTED = r"<not (?:counted|supported)>"
 _TIME = r"\d++\.\d{9}"
-_GROUP = r"S\d++(?:-[A-Z]++\d++)*+(?:-ID\d++)?|N\d++"
+_GROUP = r"S\d++(?:-[A-Z]++\d++)*(?:-ID\d++)?|N\d++"
 _EVENT = r"[A-Za-z_][\w.:@-]*+(?:/[^/\s]*+/\w*+)?"
 _PERCENT = r"\d++[.,]\d++"
 
 _TEXT = re.compile(
     rf"(?:({_TIME})\s++)?(?:(CPU\d++|[A-Za-z]\S*-\d++)\s++|({_GROUP})\s++\d++\s++)?"
-    rf"({_UNCOUNTED}|\d++(?:[.,{GROUPERS}]\d++| \d{{3}}(?!\d))*+)\s++"
+    rf"({_UNCOUNTED}|\d++(?:[.,{GROUPERS}]\d++| \d{{3}}(?!\d))*)\s++"
     rf"(?:(msec|[mun]s|Joules|[KMG]i?B|[Bb]ytes|MB/s|mWatts|Watts|'C|C|rpm|V|A)\s++(?=[A-Za-z_]))?"
     rf"({_EVENT})(?: \((msec)\))?(?: \[(\w++)\])?(?:\s++([\w/][\w/.@:-]*+))?\s*+([#(\[\0].*)?"
 )
@@ -64,7 +64,7 @@ def notes(tail: str) -> tuple[str | None, str | None, str | None]:
 @cache
 def _csv(separator: str) -> re.Pattern[str]:
     s = re.escape(separator)
-    event = r"[A-Za-z_][\w./=-]*+(?::[A-Za-z][\w/]*+)*+" if separator == ":" else _EVENT
+    event = r"[A-Za-z_][\w./=-]*+(?::[A-Za-z][\w/]*+)*" if separator == ":" else _EVENT
     return re.compile(
         rf"(?:({_TIME}|summary){s})?(?:(CPU\d++|[A-Za-z][^{s}]*-\d++){s}|({_GROUP}){s}\d++{s})?"
         rf"({_UNCOUNTED}|\d++(?:[.,]\d\d(?:\d{{4}})?)?){s}(?:([A-Za-z/']*+){s})?({event})"
