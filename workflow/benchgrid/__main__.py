@@ -1,0 +1,3 @@
+from benchgrid.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""benchgrid accept."""
+
+from benchgrid import folders
+from benchgrid.cli.options import ConfigFile, Kernels, Machines
+
+
+def accept(machine: Machines = None, kernel: Kernels = None, configfile: ConfigFile = folders.CONFIG) -> None:
+    """Make the newest run of each cell that has changed the start of its new baseline."""
+    from benchgrid.changes import judge
+    from benchgrid.parse.load import load_results
+    from benchgrid.plan.selection import chosen
+    from benchgrid.spec import Cell
+    from benchgrid.store.additions import accept_run
+
+    results = load_results(configfile)
+    machines, kernels = (
+        chosen("machine", machine, results.machines),
+        chosen("kernel", kernel, results.kernels),
+    )
+    changed = {
+        change.series.cell.name: change.series.cell
+        for change in judge(results).changes
+        if change.verdict in ("regression", "improvement")
+    }
+    cells = [cell for cell in changed.values() if cell.machine in machines and cell.kernel in kernels]
+    for cell in cells:
+        point = Cell(cell.machine, cell.kernel, cell.precision, tuple(cell.params.items()))
+        accept_run(results.store, point, cell.history[-1].run.removesuffix(".log"))
+        print(f"Accepted {cell.name}")
+    print(
+        "Run snakemake to bring results/ up to date."
+        if cells
+        else "No cell has changed, so nothing was accepted."
+    )

@@ -1,0 +1,56 @@
+"""benchgrid import."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchgrid import folders
+from benchgrid.cli.options import ConfigFile
+from benchgrid.errors import BenchgridError
+
+
+def import_logs(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    machine: Annotated[str, typer.Option(help="The machine that they were measured on.")],
+    kernel: Annotated[str, typer.Option(help="The name for what they measured.")],
+    date: Annotated[
+        str, typer.Option(help="When, as 2024-03-01 or 2024-03-01T12:00; else each file's own time.")
+    ] = "",
+    configfile: ConfigFile = folders.CONFIG,
+) -> None:
+    """Put old logs in the store. Importing twice adds nothing, and one unknown file stores none."""
+    from benchgrid.config.load import parse_config
+    from benchgrid.config.values import checked_name
+    from benchgrid.parsers import parse_file
+    from benchgrid.plan.project import store_of
+    from benchgrid.store.additions import add_log
+
+    store = store_of(*parse_config(folders.read_config(configfile), str(configfile)))
+    for option, name in (("--machine", machine), ("--kernel", kernel)):
+        try:
+            checked_name(name)
+        except ValueError as error:
+            raise BenchgridError(f"{option} {name}: {error}") from error
+    when = _seconds(date) if date else None
+    counts = [sum(1 for _ in parse_file(file)) for file in files]
+    for file, count in zip(files, counts, strict=True):
+        added = add_log(
+            store,
+            machine,
+            kernel,
+            file.name,
+            file.read_bytes(),
+            file.stat().st_mtime if when is None else when,
+        )
+        print(f"{file}: {f'imported {count} values' if added else 'already in the store'}")
+    print("Run snakemake to bring results/ up to date.")
+
+
+def _seconds(date: str) -> float:
+    try:
+        parsed = datetime.fromisoformat(date)
+    except ValueError as error:
+        raise BenchgridError(f"--date {date}: write it as 2024-03-01 or 2024-03-01T12:00") from error
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

@@ -1,0 +1,10 @@
+"""Options that several commands have."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ConfigFile = Annotated[Path, typer.Option("--configfile", help="The config to use.")]
+Machines = Annotated[list[str] | None, typer.Option("--machine", help="Only this machine; may be repeated.")]
+Kernels = Annotated[list[str] | None, typer.Option("--kernel", help="Only this kernel; may be repeated.")]

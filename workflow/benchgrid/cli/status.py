@@ -1,0 +1,55 @@
+"""benchgrid status."""
+
+import time
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from benchgrid import folders
+from benchgrid.cli.options import ConfigFile, Kernels, Machines
+
+
+def status(
+    machine: Machines = None,
+    kernel: Kernels = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="List the cells of machines never driven, too.")
+    ] = False,
+    configfile: ConfigFile = folders.CONFIG,
+) -> None:
+    """Show the matrix: what is done, what is due and why, what failed and where its log is."""
+    from benchgrid.parse.assemble import Situation, assemble
+    from benchgrid.plan.project import due_cells, load_project
+    from benchgrid.plan.selection import chosen, command_for
+    from benchgrid.store.index import driven_machines
+    from benchgrid.summary.summary import describe
+
+    project = load_project(folders.read_config(configfile), configfile)
+    index = project.read_index()
+    everything = frozenset(task.cell[:2] for task in project.tasks)
+    due = due_cells(project, index, time.time(), everything)
+    results = assemble(project, index, Situation(due.unsettled(), everything))
+    machines = chosen("machine", machine, dict.fromkeys([*project.sites, *results.machines]))
+    kernels = chosen("kernel", kernel, results.kernels)
+    driven = driven_machines(project.store)
+    for name in machines:
+        cells = [cell for cell in results.cells if cell.machine == name and cell.kernel in kernels]
+        counts = Counter("due" if cell.status == "pending" else cell.status for cell in cells)
+        site = project.sites.get(name)
+        how = command_for(site.settings.scheduler) if site else "imported"
+        print(
+            f"{name} ({how}): {', '.join(f'{count} {word}' for word, count in counts.items()) or 'no cells'}"
+        )
+        if site and site.settings.scheduler != "local" and name not in driven and not (every or machine):
+            print("  due: never measured")
+            continue
+        for cell in cells:
+            if cell.status == "pending":
+                print(f"  {cell.name}: due: {cell.detail}")
+            elif cell.status == "ok" and cell.current:
+                print(f"  {cell.name}: ok, done at {cell.current.measured_at}")
+            else:
+                print(f"  {describe(cell, results)}")
+    for problem in results.problems:
+        print(problem)

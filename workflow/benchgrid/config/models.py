@@ -1,0 +1,188 @@
+"""Every key of the config, defined once. docs/configuration.md explains them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from benchgrid.config import values as v
+from benchgrid.config.values import Many, Text
+
+_ARCHITECTURES = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64"}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data in (None, "~", "null"):
+            return {}
+        if not isinstance(data, dict):
+            raise ValueError(f"must be a mapping with keys such as {', '.join(list(cls.model_fields)[:4])}")
+        return {
+            key: value
+            for key, value in data.items()
+            # Keys that start with x- hold YAML anchors. A key with nothing behind it keeps its default.
+            if not key.startswith("x-") and (value is not None or key not in cls.model_fields)
+        }
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _precisions(value: Any) -> Any:
+    items = value.items() if isinstance(value, dict) else [(name, None) for name in v.listed(value)]
+    precisions = {v.precision_of(name): variables or {} for name, variables in items}
+    if not precisions or len(precisions) < len(items):
+        raise ValueError("must name at least one precision, and each once")
+    for name in () if isinstance(value, dict) else precisions:
+        if name not in v.PRECISIONS:
+            raise ValueError(
+                f"unknown precision {name}; {v.suggest(name, v.PRECISIONS)} "
+                f"One of your own is written with its variables: {{{name}: {{ctype: float}}}}"
+            )
+    return precisions
+
+
+def _counters(value: Any) -> Any:
+    return [v.listed(group) for group in v.listed(value)]
+
+
+def _templates(value: Any) -> Any:
+    return value if isinstance(value, dict) else {str(path): path for path in v.listed(value)}
+
+
+class Adaptive(Section):
+    width: v.Percentage = Field(
+        description="Stop once the 95% interval is this narrow, relative to the median"
+    )
+    max: v.Count = Field(description="Stop here in any case")
+    min: v.Count = Field(default=6, description="Never fewer; an interval needs 6")
+
+
+def _repeats(value: Any) -> Any:
+    return Adaptive.model_validate(value) if isinstance(value, dict) else v.count_of(value)
+
+
+Variables = dict[v.Identifier, v.Value]
+Environment = dict[v.Identifier, Text]
+Selector = dict[str, Many[v.Value]]
+Repeats = Annotated[int | Adaptive, BeforeValidator(_repeats)]
+Counters = Annotated[list[list[Text]], BeforeValidator(_counters, json_schema_input_type=Many[Many[Text]])]
+Precisions = Annotated[
+    dict[v.Precision, Variables],
+    BeforeValidator(_precisions, json_schema_input_type=Many[str] | dict[str, Variables | None]),
+]
+
+
+class Peak(Section):
+    flops: dict[v.Precision, v.Flops] = Field(default={}, description="By precision, such as fp64: 7 TFLOP/s")
+    bandwidth: v.Bandwidth | None = None
+
+
+class Machine(Section):
+    scheduler: Annotated[Literal["local", "slurm", "pbs"], BeforeValidator(_lower)] = "local"
+    partition: Text = Field(default="", description="Slurm partition")
+    queue: Text = Field(default="", description="PBS queue, or queue@server")
+    account: Text = ""
+    group: Text = Field(default="", description="PBS group_list")
+    qos: Text = Field(default="", description="Slurm quality of service")
+    constraint: Text = Field(
+        default="", description="Slurm node features, or PBS chunk resources such as model=rome"
+    )
+    scheduler_args: v.Options = Field(default=[], description="Further options of sbatch or qsub")
+    exclusive: bool = Field(default=True, description="Ask for whole nodes")
+    cpus: v.Count = Field(default=0, description="CPUs for each rank; a cell with more threads asks for more")
+    gpus: v.CountOrZero = Field(default=0, description="GPUs for each node")
+    memory: v.Memory = Field(default=0, description="Memory for each node, such as 12GB")
+    walltime: v.Duration = Field(
+        default=0.0, description="Time limit of a job; the queue's default if not given"
+    )
+    hosts: Many[v.Name] = Field(default=[], description="Measure each of these nodes by itself")
+    arch: Annotated[
+        Text, BeforeValidator(lambda name: _ARCHITECTURES.get(str(name).lower(), _lower(name)))
+    ] = Field(default="", description="The nodes' architecture, if it is not the submit host's")
+    python: Text = Field(default="", description="The nodes' Python, 3.11 or newer")
+    setup: v.Script = Field(default="", description="Shell lines that run once as a job starts")
+    vars: Variables = Field(default={}, description="Placeholders")
+    env: Environment = {}
+    peak: Peak = Field(default_factory=Peak, description="Data-sheet ceilings for the roofline")
+
+
+class Metric(Section):
+    pattern: Text = Field(default="", description="A regular expression whose group holds the number")
+    formula: Text = Field(default="", description="From other metrics, in base units, and parameters")
+    unit: Text = ""
+    better: Annotated[Literal["higher", "lower", "neither"] | None, BeforeValidator(_lower)] = None
+    take: Annotated[
+        Literal["first", "last", "min", "max", "sum", "median"] | None, BeforeValidator(_lower)
+    ] = None
+    expect: v.Number | None = None
+    rtol: v.Tolerance | None = None
+    atol: v.Tolerance = 0.0
+    agree_across: Many[Text] = Field(default=[], description="machine, precision or a parameter")
+
+
+class Resources(Section):
+    nodes: Text = "1"
+    ranks: Text = ""
+    gpus: Text = Field(default="", description="For each node")
+    memory: Text = Field(default="", description="For each node, such as 12GB")
+
+
+class Limit(Section):
+    metric: Text
+    min: Text = ""
+    max: Text = ""
+    where: Selector = Field(default={}, description="The cells it holds for, as in exclude")
+
+
+class Kernel(Section):
+    use: Text = Field(default="", description="A built-in kernel")
+    sources: Many[Text] = Field(
+        default=[], description="Files and folders that the commands need without naming them"
+    )
+    setup: v.Script = Field(default="", description="Untimed shell lines before the build and each repeat")
+    build: v.Script = ""
+    run: v.Script = ""
+    params: dict[v.Identifier, Many[v.Value]] = {}
+    precisions: Precisions | None = None
+    exclude: Many[Selector] = []
+    env: Environment = {}
+    templates: Annotated[
+        dict[Text, Text], BeforeValidator(_templates, json_schema_input_type=Many[str] | dict[str, str])
+    ] = Field(
+        default={},
+        description="Input files with placeholders; or name in the work folder: file in the project",
+    )
+    outputs: Many[Text] = Field(default=[], description="Files that each repeat writes, to keep and parse")
+    resources: Resources = Field(default_factory=Resources)
+    launcher: Text = Field(default="", description="Such as mpirun -np {ranks}")
+    numa: Text = Field(
+        default="", description="Bind CPUs and memory to this one of the job's NUMA nodes, from 0"
+    )
+    container: Text | None = Field(default=None, description="A .def, a .sif, a registry address, or none")
+    container_args: v.Options = Field(default=[], description="Further options of apptainer exec")
+    repeats: Repeats | None = None
+    timeout: v.Duration | None = None
+    counters: Counters | None = None
+    parsers: Many[Text] = []
+    metrics: dict[Text, Metric] = {}
+    limits: Many[Limit] = []
+
+
+class Config(Section):
+    machines: dict[v.Name, Machine] = Field(default_factory=lambda: {"local": Machine()})
+    precisions: Precisions = {"fp32": {}, "fp64": {}}
+    kernels: dict[v.Name, Kernel] = {}
+    repeats: Repeats = 6
+    max_age: v.Duration | None = Field(default=None, description="Older measurements are due again")
+    threshold: v.Percentage = Field(default=0.02, description="The smallest change worth a verdict")
+    timeout: v.Duration = Field(default=600.0, description="For each process")
+    container: Text = ""
+    counters: Counters = Field(
+        default=[], description="One perf pass for each group: a name, or a list of events"
+    )
+    store: Text = "store"

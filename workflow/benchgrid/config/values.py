@@ -1,0 +1,177 @@
+"""The kinds of value that a config holds, each made from the text that was typed."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from benchgrid.clock import seconds_of
+from benchgrid.metrics.extract import number_of
+from benchgrid.units import to_base
+
+T = TypeVar("T")
+SCALAR: dict[str, Any] = {"type": ["string", "number", "boolean"]}
+ONE_OR_MANY: dict[str, Any] = {"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]}
+CTYPES = {"fp16": "_Float16", "bf16": "__bf16", "fp32": "float", "fp64": "double", "fp128": "_Float128"}
+PRECISIONS = (*CTYPES, "fp8", "tf32", "int8", "mixed")
+_ALIASES = {
+    "fp16": ("half", "f16", "float16"),
+    "bf16": ("bfloat16",),
+    "fp32": ("single", "float", "f32", "float32", "sp"),
+    "fp64": ("double", "f64", "float64", "dp"),
+}
+_QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*?)\s*")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The likely mend for an unknown word."""
+    known = list(known)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {close[0]}?" if close else f"known: {', '.join(known[:40]) or 'none'}"
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("needs a value" if value is None else "must be one value, not a list or mapping")
+    if "\0" in value:
+        raise ValueError("holds a NUL character")
+    return value
+
+
+def quantity(text: str) -> tuple[float, str]:
+    """A number with its unit, in base units."""
+    if not (match := _QUANTITY.fullmatch(text)):
+        raise ValueError(f"{text!r} does not start with a number")
+    return to_base(float(match[1]), match[2])
+
+
+def _duration(value: Any) -> float:
+    text = _text(value).strip()
+    parts = re.findall(r"([\d.]+)\s*([a-zA-Z]+)\s*", text)
+    seconds = 0.0
+    if re.fullmatch(r"(\d+-)?\d+:\d\d:\d\d", text):
+        seconds = seconds_of(text)
+    elif re.fullmatch(r"(\d*\.?\d+\s*[a-zA-Z]+\s*)+", text):
+        times = [to_base(float(number), "min" if unit == "m" else unit.lower()) for number, unit in parts]
+        seconds = sum(number for number, _ in times) if all(unit == "s" for _, unit in times) else 0.0
+    if not 0 < seconds < 1e10:
+        raise ValueError(
+            f"{text!r} is not a time above zero with a unit; write 30s, 10min, 2h, 7d or HH:MM:SS"
+        )
+    return seconds
+
+
+def memory_of(value: Any) -> int:
+    """Bytes. A GB is 2**30 of them here, as it is to Slurm and PBS."""
+    match = re.fullmatch(r"\s*(\d*\.?\d+)\s*([kmgt])(i?b)?\s*", _text(value).lower())
+    if not match or not float(match[1]):
+        raise ValueError(f"{value!r} is not an amount of memory with a unit; write 500MB or 12GB")
+    return int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1))
+
+
+def count_of(value: Any, least: int = 1) -> int:
+    number = number_of(_text(value))
+    if number is None or number != int(number) or not least <= number <= 10**6:
+        raise ValueError(f"{value!r} is not a whole number from {least} to 1000000")
+    return int(number)
+
+
+def _number(value: Any) -> float:
+    if (number := number_of(_text(value))) is None:
+        raise ValueError(f"{value!r} is not a number")
+    return number
+
+
+def _tolerance(value: Any) -> float:
+    number = _number(_text(value).removesuffix("%")) / (100 if value.endswith("%") else 1)
+    if number < 0:
+        raise ValueError("cannot be negative")
+    return number
+
+
+def _percentage(value: Any) -> float:
+    if not _text(value).endswith("%"):
+        raise ValueError(f"{value!r} needs the unit %, as in 2%")
+    return _tolerance(value)
+
+
+def _rate(unit: str, example: str) -> BeforeValidator:
+    def convert(value: Any) -> float:
+        number, found = quantity(_text(value))
+        if found != unit or number <= 0:
+            raise ValueError(f"{value!r} needs a unit, as in {example}")
+        return number
+
+    return BeforeValidator(convert)
+
+
+def precision_of(value: Any) -> str:
+    """The usual name of a precision; one of the user's own stays as typed."""
+    lower = _text(value).strip().lower()
+    aliased = (name for name, aliases in _ALIASES.items() if lower in aliases)
+    return lower if lower in PRECISIONS else next(aliased, value)
+
+
+def checked_name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.+@ -]*", text) or len(text.encode()) > 100:
+        raise ValueError(
+            "a name is up to 100 letters, digits, spaces and _ . + @ -, and starts with a letter or digit"
+        )
+    return text
+
+
+def _identifier(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII):
+        raise ValueError("must be letters, digits and _, and not start with a digit")
+    return text
+
+
+def _script(value: Any) -> str:
+    return "\n".join(map(_text, listed(value))).strip("\n")
+
+
+def _words(value: Any) -> list[str]:
+    return [_text(item) for item in value] if isinstance(value, list) else shlex.split(_text(value))
+
+
+def _options(value: Any) -> list[str]:
+    """Command-line options: one text, or a list in which `--mail-type END` may be one item."""
+    if not isinstance(value, list):
+        return _words(value)
+    items = _words(value)
+    return [word for item in items for word in (_words(item) if re.match(r"-[\w-]+ ", item) else [item])]
+
+
+def _value(value: Any) -> str | tuple[str, ...]:
+    return tuple(map(_text, value)) if isinstance(value, list) else _text(value)
+
+
+def text_of(value: str | tuple[str, ...]) -> str:
+    return value if isinstance(value, str) else " ".join(value)
+
+
+_TEXT = WithJsonSchema({"type": "string"})
+Text = Annotated[str, BeforeValidator(_text), WithJsonSchema(SCALAR)]
+Name = Annotated[str, AfterValidator(checked_name)]
+Identifier = Annotated[str, AfterValidator(_identifier)]
+Script = Annotated[str, BeforeValidator(_script), WithJsonSchema(ONE_OR_MANY)]
+Options = Annotated[list[str], BeforeValidator(_options), WithJsonSchema(ONE_OR_MANY)]
+Value = Annotated[str | tuple[str, ...], BeforeValidator(_value), WithJsonSchema(ONE_OR_MANY)]
+Many = Annotated[list[T], BeforeValidator(listed), Field(json_schema_extra={"x-one-or-many": True})]
+Count = Annotated[int, BeforeValidator(count_of)]
+CountOrZero = Annotated[int, BeforeValidator(lambda value: count_of(value, least=0))]
+Number = Annotated[float, BeforeValidator(_number), WithJsonSchema(SCALAR)]
+Tolerance = Annotated[float, BeforeValidator(_tolerance), WithJsonSchema(SCALAR)]
+Percentage = Annotated[float, BeforeValidator(_percentage), _TEXT]
+Duration = Annotated[float, BeforeValidator(_duration), WithJsonSchema(SCALAR)]
+Memory = Annotated[int, BeforeValidator(memory_of), _TEXT]
+Flops = Annotated[float, _rate("FLOP/s", "7 TFLOP/s"), _TEXT]
+Bandwidth = Annotated[float, _rate("B/s", "900 GB/s"), _TEXT]
+Precision = Annotated[str, BeforeValidator(precision_of), AfterValidator(checked_name)]

@@ -1,0 +1,1 @@
+"""Before measuring: the Apptainer images that a batch needs."""

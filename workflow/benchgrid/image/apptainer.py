@@ -1,0 +1,44 @@
+"""Apptainer's command lines."""
+
+import os
+import platform
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from benchgrid.spec import Container, Task
+
+# Where Apptainer can neither be setuid nor keep root's capabilities, it says so in these words.
+NEEDS_NAMESPACE = ("capability set", "mount namespace", "operation not permitted")
+
+
+@cache
+def program() -> str:
+    """Empty if it is not installed."""
+    return shutil.which("apptainer") or shutil.which("singularity") or ""
+
+
+def image_path(container: Container, images: str) -> Path:
+    """Where the image is or will be. A shared home serves nodes of several architectures."""
+    if container.kind == "image":
+        return Path(container.files[0].source)
+    return Path(images, f"{container.key}-{platform.machine()}.sif")
+
+
+def build_command(container: Container, target: Path, *, namespace: bool) -> list[str]:
+    source = container.files[0].path if container.kind == "definition" else container.name
+    return [*(["unshare", "-Ur"] if namespace else []), program(), "build", "--force", str(target), source]
+
+
+def _mount(path: Path | str, *options: str) -> list[str]:
+    # Unlike --bind, this takes paths with commas and colons: it is one row of CSV.
+    quoted = str(path).replace('"', '""')
+    return ["--mount", ",".join(["type=bind", f'"src={quoted}"', f'"dst={quoted}"', *options])]
+
+
+def exec_prefix(image: str, folder: Path, scratch: Path, linked: Sequence[str], task: Task) -> list[str]:
+    mounts = [word for path in linked if os.path.exists(path) for word in _mount(path, "ro")]
+    gpus = ["--nv"] if task.needs.gpus and os.path.exists("/dev/nvidiactl") else []
+    options = ["--no-eval", *_mount(scratch), *mounts, "--pwd", str(folder), *gpus, *task.container_args]
+    return [program(), "--silent", "exec", *options, image]

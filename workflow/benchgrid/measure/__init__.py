@@ -1,0 +1,1 @@
+"""Stage 3: measure a batch on its node. This needs only Python's standard library."""

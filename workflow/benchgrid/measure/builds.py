@@ -1,0 +1,110 @@
+"""Images and builds, each made once for all the cells that share it."""
+
+import re
+import shutil
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchgrid.digest import digest
+from benchgrid.image import apptainer
+from benchgrid.image.build import build_image
+from benchgrid.measure import workspace
+from benchgrid.measure.commands import Shell
+from benchgrid.measure.job import Job, say
+from benchgrid.measure.placement import Lacking
+from benchgrid.measure.process import Command, Ended
+from benchgrid.spec import Container, Task
+
+_IMAGE_TIMEOUT = 4 * 3600.0
+_COMPILER = re.compile(
+    r"(?<![\w./+-])((?:/[\w.+-]+)*/)?(gcc|g\+\+|cc|c\+\+|CC|ftn|gfortran|(arm|amd)?[cf]lang(\+\+)?|icp?[cx]|ifx|ifort"
+    r"|nvcc|nvc(\+\+)?|nvfortran|hipcc|mpi\w*(cc|cxx|c\+\+|fort|f90)|rustc)(-\d+)?(?=\s)"
+)
+
+
+@dataclass
+class Made:
+    """An image or a build: where it is, or why there is none."""
+
+    path: Path
+    started: float = field(default_factory=time.time)
+    ended: Ended | None = None
+    failure: str = ""
+    compiler: str = ""
+
+
+def build_key(task: Task) -> str:
+    container = task.container and task.container.key
+    return digest(
+        [
+            task.setup,
+            task.build,
+            task.env,
+            task.build_files,
+            task.templates,
+            container,
+            task.container_args,
+            _depth(task),
+        ]
+    )
+
+
+def _depth(task: Task) -> str:
+    return str(workspace.inner(Path(), task.files))
+
+
+class Builds:
+    def __init__(self, job: Job, tasks: Iterable[Task]) -> None:
+        self._job = job
+        self._made: dict[str, Made] = {}
+        self._users = Counter(build_key(task) for task in tasks if task.build)
+
+    def image(self, container: Container) -> Made:
+        job = self._job
+        if not apptainer.program():
+            raise Lacking("it needs Apptainer, which is not on PATH; load it in the machine's setup")
+        if container.key not in self._made:
+            made = Made(apptainer.image_path(container, job.spec.images))
+
+            def run(command: Command) -> Ended:
+                made.ended, made.failure = job.run(command, _IMAGE_TIMEOUT)
+                return made.ended
+
+            with job.node_to_itself():
+                if not made.path.exists():
+                    say(f"building the image {container.name}")
+                    build_image(container, made.path, job.archive, job.scratch, run)
+            self._made[container.key] = made
+        return self._made[container.key]
+
+    def build(self, shell: Shell) -> Made:
+        job, task = self._job, shell.task
+        if (key := build_key(task)) not in self._made:
+            made = Made(Path(tempfile.mkdtemp(prefix="build-", dir=job.scratch)))
+            folder = workspace.inner(made.path, task.files)
+            workspace.stage(task.build_files, folder, job.archive)
+            workspace.write_templates(task.templates, folder)
+            say(f"building {task.cell}")
+            with job.node_to_itself():
+                made.ended, made.failure = job.run(shell.script(task.build, folder), task.timeout)
+                if not made.failure and (
+                    named := _COMPILER.search(task.build.replace("make", "cc ", 1) + " ")
+                ):
+                    version, failed = job.run(shell.script(f"{named[0]} --version >&2", folder), task.timeout)
+                    lines = version.output["stderr"].decode(errors="replace").splitlines()
+                    made.compiler = (
+                        "" if failed else next((line for line in lines if re.search(r"\d\.\d", line)), "")
+                    )
+            self._made[key] = made
+        return self._made[key]
+
+    def release(self, task: Task) -> None:
+        """A cell is finished. A build stays until its last one is, as programs may load libraries from it."""
+        if task.build:
+            self._users[key := build_key(task)] -= 1
+            if not self._users[key] and key in self._made:
+                shutil.rmtree(self._made.pop(key).path, ignore_errors=True)

@@ -1,0 +1,192 @@
+"""Measuring one cell, a process at a time."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from benchgrid.measure import environment, passes, workspace
+from benchgrid.measure.builds import Builds, Made
+from benchgrid.measure.commands import Shell
+from benchgrid.measure.job import Job
+from benchgrid.measure.placement import Lacking, place
+from benchgrid.measure.process import MOST_OUTPUT, Ended, last_words
+from benchgrid.measure.stopping import Spread
+from benchgrid.spec import Task
+from benchgrid.store.record import Damaged, Record, Step
+from benchgrid.store.runs import RunWriter, read_output, read_run
+
+SKIPPED = 77  # the exit status of a program whose last words are "skipped: REASON"
+
+
+class Failed(Exception):
+    """Its arguments are the run's status and the reason."""
+
+
+class InputChanged(Exception):
+    """A file that could not be frozen is no longer what was submitted."""
+
+
+class Measurement:
+    def __init__(self, job: Job, builds: Builds, task: Task, name: str, earlier: Sequence[str]) -> None:
+        """`name` is the new run's. It takes over the repeats of the first of `earlier` that can be read."""
+        self._job, self._builds, self._task = job, builds, task
+        spec = job.spec
+        self._store = Path(spec.store)
+        self._spread = Spread(spec.readers[task.cell.kernel]) if task.repeats.width else None
+        self._record = Record(
+            task.cell,
+            fingerprint=task.fingerprint,
+            parts=dict(task.parts),
+            conditions=spec.conditions,
+            hardware_key=spec.hardware_key,
+            planned=spec.planned,
+            started=time.time(),
+            job=job.id,
+            commit=spec.commit,
+            command="\n".join(
+                filter(
+                    None,
+                    (task.setup, task.build, f"{task.launcher} {'python ' * task.builtin}{task.run}".strip()),
+                )
+            ),
+            context={name: job.node[name] for name in ("cpu", "driver", "governor", "kernel")},
+            node=job.node,
+        )
+        taken = self._take_over(earlier)
+        self._writer = RunWriter(self._store, name, self._record)
+        for step, output in taken:
+            self._keep(step, output, now=False)
+
+    def _take_over(self, earlier: Sequence[str]) -> list[tuple[Step, dict[str, bytes]]]:
+        for name in earlier:
+            with suppress(Damaged):
+                run = read_run(self._store, name)
+                taken = [(step, read_output(self._store, name, step)) for step in run.repeats + run.passes]
+                self._record.refers_to, self._record.planned, self._record.started = (
+                    name,
+                    run.planned,
+                    run.started,
+                )
+                self._record.environment, self._record.context = run.environment, run.context
+                return taken
+        return []
+
+    def _keep(self, step: Step, output: dict[str, bytes], *, now: bool = True) -> None:
+        self._writer.add(step, output, now=now)
+        if self._spread and step.kind == "repeat" and not step.failure:
+            self._record.width = self._spread.add(step, output)
+
+    def steps(self, refusal: str = "") -> Iterator[str]:
+        """Do the work, pausing before each process with a word on what it is. Stores the run at the end."""
+        root = Path(tempfile.mkdtemp(prefix="cell-", dir=self._job.scratch))
+        status, detail = "done", ""
+        try:
+            if refusal:
+                raise Failed("failed", refusal)
+            yield from self._measure(root)
+        except Lacking as reason:
+            status, detail = "skipped", str(reason)
+        except Failed as failure:
+            status, detail = failure.args
+        self._writer.finish(status, detail)
+        self._job.advanced = True
+        self._builds.release(self._task)
+        shutil.rmtree(root, ignore_errors=True)
+
+    def _measure(self, root: Path) -> Iterator[str]:
+        task, record = self._task, self._record
+        counted = {step.group for step in record.passes}
+        groups = [group for group in task.counters if group not in counted]
+        if task.repeats.met(len(record.repeats), record.width) and not groups:
+            return
+        folder, gate = workspace.inner(root / "work", task.files), root / "gate"
+        shell = self._prepare(root / "work", folder)
+        while not task.repeats.met(len(record.repeats), record.width):
+            most = f"at most {task.repeats.most}" if task.repeats.width else task.repeats.most
+            yield f"repeat {len(record.repeats) + 1} of {most}"
+            self._job.expect(self._longest())
+            self._repeat(shell, folder, gate)
+        for group in groups:
+            yield f"counting {group}"
+            self._job.expect(self._longest())
+            step, output = passes.count(self._job, shell, folder, gate, group)
+            self._check_inputs()
+            self._keep(step, output)
+            self._job.advanced = True
+
+    def _longest(self) -> float:
+        return max((step.wall_time for step in self._record.repeats), default=0.0)
+
+    def _check_inputs(self) -> None:
+        if name := self._job.linked.changed(self._task.files):
+            raise InputChanged(
+                f"{name} changed after {self._task.cell} was submitted, so the cell was not measured"
+            )
+
+    def _prepare(self, root: Path, folder: Path) -> Shell:
+        job, task, record = self._job, self._task, self._record
+        placement = place(task, job.spec, job.node)
+        self._check_inputs()
+        image = self._made("image", self._builds.image(task.container)) if task.container else None
+        shell = Shell(task, job.scratch, str(image.path) if image else "", placement)
+        if task.build:
+            build = self._made("build", self._builds.build(shell))
+            workspace.copy_build(build.path, root)
+            record.context["compiler"] = build.compiler
+        else:
+            workspace.write_templates(task.templates, folder)
+        workspace.stage(
+            task.run_files if task.build else task.build_files + task.run_files, folder, job.archive
+        )
+        record.environment = environment.recorded(placement.env | dict(task.env))
+        record.context["LD_PRELOAD"] = record.environment.get("LD_PRELOAD", "")
+        record.context["image"] = f"{task.container.name} {task.container.key[:8]}" if task.container else ""
+        return shell
+
+    def _made(self, kind: str, made: Made) -> Made:
+        if made.ended and (made.failure or kind == "build"):
+            self._keep(self._step(kind, made.started, made.ended, made.failure), made.ended.output, now=False)
+            if made.failure:
+                raise Failed(
+                    "timeout" if made.ended.cut == "time" else "failed", f"the {kind} {made.failure}"
+                )
+        return made
+
+    def _step(self, kind: str, started: float, ended: Ended, failure: str) -> Step:
+        return Step(kind, started, self._job.node["host"], ended.wall_time, ended.cpu_time, failure)
+
+    def _repeat(self, shell: Shell, folder: Path, gate: Path) -> None:
+        job, task = self._job, self._task
+        for name in (name for pattern in task.outputs for name in workspace.matching(pattern, folder)):
+            (folder / name).unlink(
+                missing_ok=True
+            )  # or a repeat that writes none would be read as the one before
+        with job.node_to_itself():
+            started = time.time()
+            ended, failure = job.run(shell.repeat(folder, gate, gated=False, env={}), task.timeout)
+        if job.signals.continued:  # the time that the job was suspended would count as the program's
+            return
+        self._check_inputs()
+        step = self._step("repeat", started, ended, failure)
+        if not failure:
+            self._collect(step, folder, ended.output)
+        self._keep(step, ended.output, now=not step.failure)
+        if ended.status == SKIPPED and (words := last_words(ended)).startswith("skipped: "):
+            raise Lacking(words.removeprefix("skipped: "))
+        if step.failure:
+            raise Failed("timeout" if ended.cut == "time" else "failed", f"the program {step.failure}")
+        job.advanced = True
+
+    def _collect(self, step: Step, folder: Path, output: dict[str, bytes]) -> None:
+        room = MOST_OUTPUT
+        for pattern in self._task.outputs:
+            if not (names := workspace.matching(pattern, folder)):
+                step.note = f"the program wrote no {pattern}"
+            for name in names:
+                if (room := room - (folder / name).stat().st_size) < 0:
+                    step.failure = f"wrote more outputs than the limit of {MOST_OUTPUT >> 20} MiB"
+                    return
+                output[f"file:{name}"] = (folder / name).read_bytes()

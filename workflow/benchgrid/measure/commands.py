@@ -1,0 +1,109 @@
+"""From a task's scripts to the command lines that run them."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from benchgrid.image.apptainer import exec_prefix
+from benchgrid.measure.environment import for_container
+from benchgrid.measure.placement import Placement
+from benchgrid.measure.process import Command
+from benchgrid.spec import Task
+
+_STRICT = ("-e", "-o", "pipefail", "-c")
+_PIPE = re.compile(r"(?<![|>])\|(?!\|)")
+# An sh without pipefail would hide a failing stage, and report the rate of a program that crashed.
+_IN_IMAGE = """\
+if command -v bash >/dev/null 2>&1; then exec bash -e -o pipefail -c "$1"; fi
+if (set -o pipefail) 2>/dev/null; then exec sh -e -o pipefail -c "$1"; fi
+if [ -z "$2" ]; then exec sh -e -c "$1"; fi
+echo "this image's sh cannot tell when a stage of a pipe fails; add bash to the image" >&2; exit 2"""
+_GATED = """\
+{setup}
+echo $$ >{say}; read -r _ <{go}
+set +e
+(
+set -e
+{script}
+)
+set -- $?
+echo end >{say}; read -r _ <{go}
+exit "$1"
+"""
+
+
+@cache
+def _bash() -> str:
+    return shutil.which("bash") or "bash"
+
+
+@cache
+def _inherited() -> dict[str, str]:
+    return dict(os.environ)
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Where and how a task's scripts run."""
+
+    task: Task
+    scratch: Path
+    image: str
+    placement: Placement
+
+    @property
+    def program(self) -> str:
+        if not self.task.builtin:
+            return self.task.run
+        return f"{'python3' if self.image else shlex.quote(sys.executable)} {self.task.run}"
+
+    def script(self, script: str, folder: Path) -> Command:
+        """An untimed script, after the kernel's set-up. It gets every CPU, and no thread count."""
+        lines = f"{self.task.setup}\n{script}"
+        return Command(
+            self._shell(lines, folder, _PIPE.search(lines)), folder, self._env(dict(self.task.env))
+        )
+
+    def repeat(self, folder: Path, gate: Path, *, gated: bool, env: dict[str, str]) -> Command:
+        """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
+        task, script, setup = self.task, self.program, self.task.setup
+        piped = _PIPE.search(f"{setup}\n{script}")
+        if task.launcher:
+            # Each rank enters the image by itself, and its set-up is that of the image, not of the host.
+            script, setup = (f"{setup}\n{script}", "") if self.image else (script, setup)
+            script = f"{task.launcher.strip()} {shlex.join(self._shell(script, folder, piped))}"
+        gated = gated or bool(setup) or (bool(self.image) and not task.launcher)
+        if gated:
+            say, go = (shlex.quote(str(gate / name)) for name in ("say", "go"))
+            script = _GATED.format(setup=setup, script=script, say=say, go=go)
+        argv = [_bash(), *_STRICT, script] if task.launcher else self._shell(script, folder, piped)
+        own = self.placement.env | dict(task.env) | env
+        if task.builtin:
+            own["PYTHONPATH"] = os.pathsep.join(
+                filter(None, [str(self.scratch / "code"), self._python_path(own)])
+            )
+        return Command(
+            [*self.placement.prefix, *argv],
+            folder,
+            self._env(own),
+            self.placement.cpus,
+            gate if gated else None,
+        )
+
+    def _python_path(self, own: dict[str, str]) -> str | None:
+        return own.get("PYTHONPATH") or (None if self.image else os.environ.get("PYTHONPATH"))
+
+    def _shell(self, script: str, folder: Path, piped: object) -> list[str]:
+        if not self.image:
+            return [_bash(), *_STRICT, script]
+        linked = [file.source for file in self.task.build_files + self.task.run_files if file.linked]
+        prefix = exec_prefix(self.image, folder, self.scratch, linked, self.task)
+        return [*prefix, "/bin/sh", "-c", _IN_IMAGE, "sh", script, "piped" if piped else ""]
+
+    def _env(self, own: dict[str, str]) -> dict[str, str]:
+        return for_container(_inherited(), own) if self.image else _inherited() | own

@@ -1,0 +1,138 @@
+"""What a node is made of."""
+
+import glob
+import os
+import platform
+import re
+import shutil
+import subprocess
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+_CPUS = "/sys/devices/system/cpu"
+_SIMD = ("sse4_2", "avx", "avx2", "fma", "avx512f", "avx512_bf16", "amx_tile", "asimd", "sve", "sve2", "sme")
+
+
+def read(path: str) -> str:
+    """The text of one of the kernel's files; empty if this node has none."""
+    try:
+        return Path(path).read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def ask(*command: str) -> str:
+    """What a tool prints; empty if it is missing, fails or hangs."""
+    if shutil.which(command[0]):
+        with suppress(OSError, subprocess.SubprocessError):
+            quiet, env = subprocess.DEVNULL, os.environ | {"LC_ALL": "C"}
+            output = subprocess.check_output(command, stdin=quiet, stderr=quiet, env=env, timeout=20)
+            return output.decode(errors="replace").strip()
+    return ""
+
+
+def field(text: str, name: str) -> str:
+    match = re.search(rf"^\s*{name}\s*:[ \t]*(.*)$", text, re.MULTILINE)
+    return match[1].strip() if match else ""
+
+
+def cpu_list(text: str) -> list[int]:
+    """The CPUs in the kernel's `0-3,8` form."""
+    ranges = (part.partition("-") for part in text.split(",") if part)
+    return [cpu for first, _, last in ranges for cpu in range(int(first), int(last or first) + 1)]
+
+
+def numa_nodes() -> dict[int, str]:
+    folders = glob.glob("/sys/devices/system/node/node[0-9]*")
+    return dict(sorted((int(folder.rpartition("node")[2]), read(f"{folder}/cpulist")) for folder in folders))
+
+
+def _counted(names: list[str]) -> str:
+    return ", ".join(f"{count} x {name}" for name, count in Counter(names).items())
+
+
+def identity() -> dict[str, str]:
+    """What stays the same from boot to boot, and is quick to read."""
+    cpuinfo = read("/proc/cpuinfo")
+    arm = f"{field(cpuinfo, 'CPU implementer')} {field(cpuinfo, 'CPU part')}".strip()
+    gpus = [
+        field(read(path), "Model") for path in sorted(glob.glob("/proc/driver/nvidia/gpus/*/information"))
+    ]
+    return {
+        "arch": platform.machine(),
+        "cpu": field(cpuinfo, "model name") or field(cpuinfo, "cpu") or arm,
+        "cpu_model": f"{field(cpuinfo, 'cpu family')} {field(cpuinfo, 'model')}".strip(),
+        "cpus": str(os.cpu_count()),
+        # Kernels reserve different amounts, so only the order of magnitude identifies a computer.
+        "memory_bits": str((_memory() * 5 // 4).bit_length()),
+        "gpus": _counted(gpus),
+    }
+
+
+def _memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def _caches() -> str:
+    folders = sorted(glob.glob(f"{_CPUS}/cpu0/cache/index*"))
+    suffixes = {"Data": "d", "Instruction": "i"}
+    return ", ".join(
+        f"L{read(f'{folder}/level')}{suffixes.get(read(f'{folder}/type'), '')} {read(f'{folder}/size')}"
+        for folder in folders
+    )
+
+
+def gpu_description(listing: str, topology: str) -> dict[str, str]:
+    """From nvidia-smi's CSV of name, memory and driver, and its matrix of peer reads."""
+    gpus = [row for line in listing.splitlines() if len(row := line.split(", ")) == 3]
+    rows = re.findall(
+        r"^\s*GPU(\d+)((?:[ \t]+(?!GPU)[A-Z]+)+)\s*$", re.sub(r"\x1b\[\d*m", "", topology), re.MULTILINE
+    )
+    peers = [
+        f"{gpu}-{peer}"
+        for gpu, row in rows
+        for peer, word in enumerate(row.split())
+        if word == "OK" and peer > int(gpu)
+    ]
+    return {
+        "gpus": _counted([f"{name} ({memory})" for name, memory, _ in gpus]),
+        "gpu_count": str(len(gpus)),
+        "driver": gpus[0][2] if gpus else "",
+        "peer_access": " ".join(peers) or ("none" if len(rows) > 1 else ""),
+    }
+
+
+def describe_node() -> dict[str, str]:
+    known, lscpu, cpuinfo = identity(), ask("lscpu"), read("/proc/cpuinfo")
+    flags = (field(cpuinfo, "flags") or field(cpuinfo, "Features")).split()
+    governors = {read(path) for path in glob.glob(f"{_CPUS}/cpu*/cpufreq/scaling_governor")}
+    cores = {read(path) for path in glob.glob(f"{_CPUS}/cpu*/topology/thread_siblings_list")}
+    listing = ask("nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader")
+    huge_pages = re.search(r"\[(\w+)\]", read("/sys/kernel/mm/transparent_hugepage/enabled"))
+    return {
+        "host": host_name(),
+        "arch": known["arch"],
+        "cpu": field(lscpu, "Model name") or known["cpu"],
+        "sockets": field(lscpu, r"Socket\(s\)"),
+        "cores": str(len(cores) or ""),
+        "cpus": known["cpus"],
+        "cpus_offered": str(len(os.sched_getaffinity(0))),
+        "caches": _caches(),
+        "numa": "; ".join(f"node {node}: CPUs {cpus or 'none'}" for node, cpus in numa_nodes().items()),
+        "simd": " ".join(flag for flag in _SIMD if flag in flags),
+        "governor": "+".join(sorted(governors)),
+        "memory": str(_memory()),
+        "huge_pages": huge_pages[1] if huge_pages else "",
+        **gpu_description(listing, listing and ask("nvidia-smi", "topo", "-p2p", "r")),
+        "kernel": platform.release(),
+        "compiler": ask("cc", "--version").partition("\n")[0],
+        "libc": " ".join(platform.libc_ver()).strip(),
+        "python": platform.python_version(),
+        "load": f"{os.getloadavg()[0]:.2f}",
+    }
+
+
+def host_name() -> str:
+    """The node as its scheduler names it."""
+    return os.environ.get("SLURMD_NODENAME") or platform.node()

@@ -1,0 +1,115 @@
+"""What the cells of a batch share while its job runs: the node, the time that is left, images and builds."""
+
+import os
+import re
+import socket
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from benchgrid.clock import duration, seconds_of
+from benchgrid.folders import PROGRESS_MARK
+from benchgrid.measure import process
+from benchgrid.measure.hardware import ask, describe_node
+from benchgrid.measure.process import Command, Ended, Observer
+from benchgrid.measure.signals import Signals
+from benchgrid.measure.workspace import LinkedFiles
+from benchgrid.spec import Spec
+
+
+class OutOfTime(Exception):
+    """The rest of the batch needs another job."""
+
+
+def say(text: str) -> None:
+    """A line of the job's log that the driver shows as progress."""
+    print(PROGRESS_MARK + " ".join(text.split()), flush=True)
+
+
+def walltime_of(spec: Spec) -> float:
+    """The job's time limit, which is the queue's default if the config gives none."""
+    clock = ""
+    if spec.request.walltime:
+        return spec.request.walltime
+    if job := os.environ.get("SLURM_JOB_ID") if spec.scheduler == "slurm" else "":
+        clock = ask("squeue", "--noheader", "--format=%l", f"--jobs={job}")
+    elif job := os.environ.get("PBS_JOBID") if spec.scheduler == "pbs" else "":
+        limit = re.search(r"Resource_List.walltime = (\S+)", ask("qstat", "-f", job))
+        clock = limit[1] if limit else os.environ.get("PBS_WALLTIME", "")
+    return (seconds_of(clock) if re.fullmatch(r"(\d+-)?\d+(:\d+)*", clock) else 0) or float("inf")
+
+
+class Job:
+    def __init__(
+        self,
+        spec: Spec,
+        archive: zipfile.ZipFile,
+        scratch: Path,
+        signals: Signals,
+        started: float,
+        walltime: float,
+    ) -> None:
+        self.spec, self.archive, self.scratch, self.signals = spec, archive, scratch, signals
+        self.linked = LinkedFiles(spec.planned)
+        self.walltime = walltime
+        self.id = os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID", "")
+        self.advanced = False  # a repeat was kept, or time was spent waiting; so more may fit in a fresh job
+        self._deadline = started + walltime - min(60, max(2, walltime / 20))
+        self._lock: socket.socket | None = None
+
+    @cached_property
+    def node(self) -> dict[str, str]:
+        return describe_node()
+
+    @contextmanager
+    def node_to_itself(self) -> Iterator[None]:
+        """Hold the node against this user's other batches, also those of other projects.
+
+        An abstract socket's name is a lock that needs no file, so it works where each job has its own /tmp.
+        """
+        name = f"\0benchgrid-node-{os.environ.get('BENCHGRID_NODE_LOCK') or os.getuid()}"
+        with socket.socket(socket.AF_UNIX) as lock:
+            waiting = False
+            while not _bound(lock, name):
+                if not waiting:
+                    say("waiting for another batch's cell on this node")
+                self.advanced = waiting = True
+                self.expect(0)
+                self.signals.sleep(0.1)
+            self._lock = lock
+            yield
+
+    def expect(self, seconds: float) -> None:
+        """Stop now if something that takes `seconds` would not end in time. The first thing always starts."""
+        if self.advanced and time.time() + 1.1 * seconds >= self._deadline:
+            raise OutOfTime
+
+    def run(self, command: Command, timeout: float, observer: Observer | None = None) -> tuple[Ended, str]:
+        """How the process ended and, if that is a failure, why. The node must be held."""
+        assert self._lock
+        self.signals.wait(0)
+        self.signals.continued = False
+        limit = min(timeout, max(1, self._deadline - time.time()))
+        ended = process.run(command, limit, self.signals, self._lock.fileno(), observer)
+        # A scheduler signals a job's processes one by one. If ours is yet to come, the program did not fail.
+        signalled = ended.status in (-1, -2, -9, -15, 129, 130, 137, 143)
+        self.signals.sleep((1.0 if signalled else 0.1) if ended.status and self.id else 0)
+        if ended.cut == "time" and limit < timeout:
+            if self.advanced:
+                raise OutOfTime
+            return ended, (
+                f"cannot fit in the walltime of {duration(self.walltime)}: it had a job to itself "
+                "and did not end; raise the machine's walltime"
+            )
+        return ended, process.failure(ended, timeout)
+
+
+def _bound(lock: socket.socket, name: str) -> bool:
+    try:
+        lock.bind(name)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,110 @@
+"""The program that a job runs: python batch.zip MODE STARTED REFUSAL.
+
+It is two processes. The guard stays in the job's process group, where signals arrive, and the worker
+measures in a session of its own. Whichever of them is killed, the other ends the benchmark's processes.
+"""
+
+import os
+import platform
+import shutil
+import signal
+import sys
+import tempfile
+import traceback
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from benchgrid.folders import BatchFolder, Ending
+from benchgrid.measure.batch import measure
+from benchgrid.measure.builds import Builds
+from benchgrid.measure.hardware import host_name
+from benchgrid.measure.job import Job, say, walltime_of
+from benchgrid.measure.placement import Lacking
+from benchgrid.measure.signals import STOP_SIGNALS, Signals, Stopped, adopt_orphans, end_descendants
+from benchgrid.spec import Spec
+
+
+def main() -> NoReturn:
+    folder = BatchFolder(Path(sys.argv[0]).parent)
+    with zipfile.ZipFile(folder.archive) as archive:
+        spec = Spec.loads(archive.read("spec.json"))
+    # The ranks on other nodes must see the work folder too.
+    scratch = Path(tempfile.mkdtemp(prefix="benchgrid-", dir=folder.path if spec.request.nodes > 1 else None))
+    adopt_orphans()
+    lifeline, held = os.pipe()
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    worker = os.fork()
+    try:
+        if worker:
+            status = _guard(worker)
+        else:
+            os.close(held)
+            status = _work(spec, folder, scratch, lifeline)
+    finally:
+        end_descendants()
+        shutil.rmtree(scratch, ignore_errors=True)
+    sys.exit(status)
+
+
+def _guard(worker: int) -> int:
+    def forward(number: int, _: object) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(worker, number)
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, forward)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+    return status if status >= 0 else 128 - status
+
+
+def _work(spec: Spec, folder: BatchFolder, scratch: Path, lifeline: int) -> int:
+    mode, started, refusal = sys.argv[1:]
+    os.setsid()
+    adopt_orphans()
+    on_submit_host = spec.scheduler == "local" or mode == "images"
+    signals = Signals([lifeline, 0] if on_submit_host else [lifeline])  # there, stdin ends with the driver
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    try:
+        walltime = float("inf") if on_submit_host else walltime_of(spec)
+        job = Job(spec, zipfile.ZipFile(folder.archive), scratch, signals, float(started), walltime)
+        if mode == "images":
+            return _build_images(job)
+        ending = _wrong_architecture(spec) or measure(job, refusal and f"{refusal}: {_last_line(folder.log)}")
+    except Stopped as reason:
+        ending = Ending("stopped", str(reason))
+    except OSError as error:
+        traceback.print_exc()
+        where = (
+            f" writing {error.filename or spec.store}" if error.errno in (28, 122) else f": {error.filename}"
+        )
+        ending = Ending("error", f"{error.strerror}{where} on {host_name()}; finished repeats are kept")
+    if mode != "images":
+        say(ending.words or f"{ending.records} of {len(spec.tasks)} cells finished")
+        folder.end(ending)
+    return int(ending.state not in ("done", "more"))
+
+
+def _build_images(job: Job) -> int:
+    """A failure is not reported here: the cell's own job tries again, and stores what happens."""
+    builds = Builds(job, ())
+    for container in {task.container for task in job.spec.tasks if task.container}:
+        with suppress(Lacking):
+            builds.image(container)
+    return 0
+
+
+def _wrong_architecture(spec: Spec) -> Ending | None:
+    if spec.arch in ("", found := platform.machine()):
+        return None
+    return Ending(
+        "error",
+        f"the machine {spec.machine} has arch: {spec.arch}, but on its node {host_name()} Python is {found}. "
+        f"Choose {spec.arch} nodes with partition, queue or constraint, or write arch: {found}",
+    )
+
+
+def _last_line(log: Path) -> str:
+    return (log.read_text(errors="replace").strip().splitlines() or ["it printed nothing"])[-1][:300]

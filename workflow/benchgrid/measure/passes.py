@@ -1,0 +1,57 @@
+"""One counter pass of a cell, apart from its timed repeats."""
+
+import re
+import time
+from pathlib import Path
+
+from benchgrid.measure.commands import Shell
+from benchgrid.measure.counters import NotCounted, PerfPass, refusal
+from benchgrid.measure.energy import EnergyPass, nvml_meters, rapl_meters
+from benchgrid.measure.events import events_of
+from benchgrid.measure.job import Job
+from benchgrid.measure.workspace import fresh_fifos
+from benchgrid.store.record import Step
+
+
+def count(job: Job, shell: Shell, folder: Path, gate: Path, group: str) -> tuple[Step, dict[str, bytes]]:
+    """The pass and its output. What could not be counted is in the step's note."""
+    task = shell.task
+    step = Step("counters", time.time(), job.node["host"], group=group)
+    commands, answers = fresh_fifos(gate, "control", "answer")
+    try:
+        observer = _observer(job, shell, step, (commands, answers))
+        env = (
+            {"BENCHGRID_PERF_CTL": str(commands), "BENCHGRID_PERF_ACK": str(answers)} if task.builtin else {}
+        )
+        with job.node_to_itself():
+            try:
+                ended, failure = job.run(
+                    shell.repeat(folder, gate, gated=True, env=env), task.timeout, observer
+                )
+            finally:
+                counts = observer.report()
+        if failure:
+            raise NotCounted(f"the program {failure}")
+    except NotCounted as reason:
+        step.note = f"{group} not counted: {reason}"
+        return step, {}
+    step.wall_time = ended.wall_time
+    step.cpu_time = observer.cpu_time if isinstance(observer, PerfPass) else ended.cpu_time
+    return step, ended.output | {"counters": counts}
+
+
+def _observer(job: Job, shell: Shell, step: Step, control: tuple[Path, Path]) -> PerfPass | EnergyPass:
+    task = shell.task
+    if task.needs.nodes > 1:
+        raise NotCounted("counters see one node, and the cell has several")
+    if step.group == "energy":
+        if not (meters := [*rapl_meters(), *nvml_meters()]):
+            raise NotCounted("this node offers neither readable RAPL counters nor NVML")
+        return EnergyPass(meters, control if task.builtin else None)
+    if re.search(r"\b(srun|pbsdsh|aprun)\s", f"{task.launcher} {task.run}"):
+        raise NotCounted("the scheduler starts the ranks, out of perf's sight; use mpirun on one node")
+    if reason := refusal("task-clock"):
+        raise NotCounted(reason)
+    events = events_of(step.group, job.node["arch"])
+    step.note = "; ".join(f"{event} not counted: {refusal(event)}" for event in events if refusal(event))
+    return PerfPass([event for event in events if not refusal(event)], control, region=task.builtin)

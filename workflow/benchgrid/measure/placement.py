@@ -1,0 +1,95 @@
+"""Which CPUs a cell gets."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from benchgrid.measure.environment import THREAD_COUNTS
+from benchgrid.measure.hardware import cpu_list, numa_nodes, read
+from benchgrid.spec import Spec, Task
+
+_USERS_BINDING = ("OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+
+
+class Lacking(Exception):
+    """The machine lacks what the cell needs."""
+
+
+class Placement(NamedTuple):
+    cpus: tuple[int, ...]  # empty: all that the job has
+    env: dict[str, str]
+    prefix: tuple[str, ...] = ()
+
+
+@cache
+def _siblings(cpu: int) -> list[int]:
+    return cpu_list(read(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")) or [cpu]
+
+
+def cores_first(cpus: Iterable[int]) -> list[int]:
+    """One CPU of each core before the second of any."""
+    offered = set(cpus)
+    return sorted(
+        offered, key=lambda cpu: (sum(other < cpu and other in offered for other in _siblings(cpu)), cpu)
+    )
+
+
+@cache
+def offered_cpus(local_limit: int) -> list[int]:
+    # A Slurm without cgroups or affinity leaves a job the whole node, whatever it was granted.
+    limit = local_limit or int(os.environ.get("SLURM_CPUS_ON_NODE", 0)) or None
+    return cores_first(os.sched_getaffinity(0))[:limit]
+
+
+def place(task: Task, spec: Spec, node: Mapping[str, str]) -> Placement:
+    needs, local = task.needs, spec.scheduler == "local"
+    offered = offered_cpus(spec.request.cpus[0] if local else 0)
+    if local and needs.nodes > 1:
+        raise Lacking(f"it needs {needs.nodes} nodes, and a local machine is one")
+    if local and needs.gpus > (gpus := int(node["gpu_count"])) and not os.path.exists("/dev/kfd"):
+        raise Lacking(f"it needs {needs.gpus} GPUs, and {node['host']} has {gpus}")
+    if local and needs.memory > int(node["memory"]):
+        raise Lacking(
+            f"it needs {needs.memory >> 20} MiB of memory, and {node['host']} has {int(node['memory']) >> 20}"
+        )
+    prefix: tuple[str, ...] = ()
+    if task.numa is not None:
+        memory, offered = _numa_node(task.numa, offered)
+        prefix = ("numactl", f"--membind={memory}")
+    ranks = needs.ranks // needs.nodes
+    if (wanted := max(needs.threads, 1) * ranks) > len(offered):
+        what = f"{needs.threads} threads" if ranks == 1 else f"{wanted} CPUs for {ranks} ranks"
+        raise Lacking(f"it needs {what}, and {node['host']} offers {len(offered)} CPUs")
+    if not needs.threads:
+        return Placement(tuple(offered), {}, prefix)
+    env = dict.fromkeys(THREAD_COUNTS, str(needs.threads)) | {"OMP_DYNAMIC": "false", "MKL_DYNAMIC": "false"}
+    # A launcher, or a binding that the config spells out, must be free to choose among all CPUs.
+    configured = {**os.environ, **task.env}
+    binding = configured.get("OMP_PROC_BIND", "close").lower()
+    if (
+        task.launcher
+        or needs.ranks > 1
+        or binding not in ("close", "true")
+        or configured.keys() & _USERS_BINDING
+    ):
+        return Placement(tuple(offered), env, prefix)
+    if not task.builtin:  # those pin their own threads
+        env |= {"OMP_PROC_BIND": "close", "OMP_PLACES": "threads"}
+    return Placement(tuple(offered[: needs.threads]), env, prefix)
+
+
+def _numa_node(index: int, offered: list[int]) -> tuple[int, list[int]]:
+    """The `index`th NUMA node on which the job has CPUs, and those CPUs."""
+    if not shutil.which("numactl"):
+        raise Lacking("it needs numactl for numa:, and that is not on PATH")
+    nodes = [(node, set(cpu_list(cpus))) for node, cpus in numa_nodes().items()]
+    ours = [
+        (node, [cpu for cpu in offered if cpu in cpus])
+        for node, cpus in nodes
+        if not cpus.isdisjoint(offered)
+    ]
+    if index >= len(ours):
+        raise Lacking(f"it needs NUMA node {index}, and the job has CPUs on {len(ours)}")
+    return ours[index]

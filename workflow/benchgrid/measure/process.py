@@ -1,0 +1,187 @@
+"""Running one process: its output, its time, and its end."""
+
+import fcntl
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from benchgrid.clock import duration
+from benchgrid.measure.signals import Signals, end_descendants
+from benchgrid.measure.workspace import fresh_fifos
+
+MOST_OUTPUT = 128 << 20
+_KEPT_OF_TOO_MUCH = 64 << 10
+_DRAIN = 1.0  # how long a background process may go on printing
+
+
+class Command(NamedTuple):
+    argv: Sequence[str]
+    folder: Path
+    env: Mapping[str, str]
+    cpus: Sequence[int] = ()
+    # A folder with the FIFOs `say` and `go`. The script says when its set-up is done and when the program
+    # has ended, and waits each time, so that neither set-up nor a container's start is timed.
+    gate: Path | None = None
+
+
+class Observer(Protocol):
+    def begin(self, said: str) -> None: ...
+    def end(self) -> None: ...
+
+
+@dataclass
+class Ended:
+    status: int = 0  # negative: the signal that ended it
+    wall_time: float = 0.0
+    cpu_time: float = 0.0
+    cut: str = ""  # time or output: the limit that it passed
+    timed: bool = True  # False if it ended before its gate opened
+    output: dict[str, bytes] = field(default_factory=dict)
+
+
+def run(
+    command: Command, limit: float, signals: Signals, lock: int, observer: Observer | None = None
+) -> Ended:
+    """Run `command` for at most `limit` seconds. No process of it is left afterwards, whatever happens."""
+    with ExitStack() as stack:
+        process = _Process(command, stack, observer)
+        try:
+            process.start(lock)
+            process.watch(limit, signals)
+        finally:
+            process.clean_up()
+    return process.ended
+
+
+def last_words(ended: Ended) -> str:
+    """The line of its output that most likely says what went wrong."""
+    text = (ended.output["stderr"].strip() or ended.output["stdout"])[-8192:].decode(errors="replace")
+    lines = [
+        " ".join(line.split())
+        for line in re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()
+        if re.search(r"\w", line)
+    ]
+    errors = (line for line in lines if re.search(r"\b(error|fatal) ?:", line, re.IGNORECASE))
+    return next(errors, lines[-1] if lines else "")[:300]
+
+
+def failure(ended: Ended, timeout: float) -> str:
+    """Why the process counts as failed; empty if it does not."""
+    if ended.cut == "time":
+        return f"ran longer than its timeout of {duration(timeout)}"
+    if ended.cut == "output":
+        return f"printed more than the limit of {MOST_OUTPUT >> 20} MiB"
+    if not ended.status:
+        return "" if ended.timed else "never started: its setup ended the shell"
+    number = -ended.status if ended.status < 0 else ended.status - 128
+    name = signal.Signals(number).name if 0 < number < 32 else ""
+    how = f"was killed by {name or number}" if ended.status < 0 else f"exited with status {ended.status}"
+    how += f" ({name})" if name and ended.status > 0 else ""
+    how += ", perhaps for lack of memory" if name == "SIGKILL" else ""
+    return ": ".join(filter(None, (how if ended.timed else f"has a setup that {how}", last_words(ended))))
+
+
+class _Process:
+    def __init__(self, command: Command, stack: ExitStack, observer: Observer | None) -> None:
+        self._command, self._stack, self._observer = command, stack, observer
+        self._buffers: dict[int, bytearray] = {}
+        self._popen: subprocess.Popen[bytes] | None = None
+        fifos = fresh_fifos(command.gate, "say", "go") if command.gate else []
+        self._gate = [self._closing(os.open(fifo, os.O_RDWR)) for fifo in fifos]
+        self._began = self._finished = 0.0
+        self.ended = Ended(timed=not self._gate)
+
+    def _closing(self, descriptor: int) -> int:
+        self._stack.callback(os.close, descriptor)
+        return descriptor
+
+    def start(self, lock: int) -> None:
+        command, own_cpus = self._command, os.sched_getaffinity(0)
+        with ExitStack() as started:
+            writers = []
+            for _ in ("stdout", "stderr"):
+                reader, writer = os.pipe()
+                started.callback(os.close, writer)
+                with suppress(
+                    OSError
+                ):  # a larger pipe lets a talkative program go on while we are not reading
+                    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
+                self._buffers[self._closing(reader)] = bytearray()
+                writers.append(writer)
+            if command.cpus and set(command.cpus) != own_cpus:
+                os.sched_setaffinity(0, command.cpus)
+                started.callback(os.sched_setaffinity, 0, own_cpus)
+            self._began = time.perf_counter()
+            # It inherits the node's lock: should it outlive us, the next batch waits for it.
+            self._popen = subprocess.Popen(
+                command.argv,
+                cwd=command.folder,
+                env=command.env,
+                stdin=subprocess.DEVNULL,
+                stdout=writers[0],
+                stderr=writers[1],
+                pass_fds=(lock,),
+                start_new_session=True,
+            )
+
+    def watch(self, limit: float, signals: Signals) -> None:
+        assert self._popen
+        deadline, pipes = self._began + limit, list(self._buffers)
+        while pipes or self._popen.returncode is None:
+            ready = signals.wait(deadline - time.perf_counter(), pipes + self._gate[:1])
+            now = time.perf_counter()
+            if self._popen.returncode is None and self._reap(now):
+                deadline = now + _DRAIN
+            for descriptor in ready:
+                if descriptor not in self._buffers:
+                    self._open_gate(now)
+                elif data := os.read(descriptor, 1 << 20):
+                    self._buffers[descriptor] += data
+                else:
+                    pipes.remove(descriptor)
+            if sum(map(len, self._buffers.values())) > MOST_OUTPUT:
+                self.ended.cut = "output"
+            elif now >= deadline and self._popen.returncode is None:
+                self.ended.cut = "time"
+            if self.ended.cut or now >= deadline:
+                return
+
+    def _reap(self, now: float) -> bool:
+        assert self._popen
+        pid, status, usage = os.wait4(self._popen.pid, os.WNOHANG)
+        if pid:
+            self._popen.returncode = self.ended.status = os.waitstatus_to_exitcode(status)
+            self.ended.cpu_time = usage.ru_utime + usage.ru_stime
+            self._finished = self._finished or now
+        return bool(pid)
+
+    def _open_gate(self, now: float) -> None:
+        said = os.read(self._gate[0], 256).decode(errors="replace").strip()
+        if self.ended.timed:
+            self._finished = now
+            if self._observer:
+                self._observer.end()
+        else:
+            if self._observer:
+                self._observer.begin(said)
+            self.ended.timed, self._began = True, time.perf_counter()
+        os.write(self._gate[1], b"\n")
+
+    def clean_up(self) -> None:
+        self.ended.wall_time = (self._finished or time.perf_counter()) - self._began
+        if self._popen:
+            end_descendants(grace=2.0 if self._popen.returncode is None else 0.0)
+            with suppress(ProcessLookupError, PermissionError):  # for where orphans cannot be adopted
+                os.killpg(self._popen.pid, signal.SIGKILL)
+            self._popen.returncode = self.ended.status
+        for name, data in zip(("stdout", "stderr"), self._buffers.values(), strict=False):
+            if self.ended.cut == "output" and len(data) > 2 * _KEPT_OF_TOO_MUCH:
+                data[_KEPT_OF_TOO_MUCH:-_KEPT_OF_TOO_MUCH] = b"\n[...]\n"
+            self.ended.output[name] = bytes(data)

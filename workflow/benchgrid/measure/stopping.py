@@ -1,0 +1,35 @@
+"""How widely a cell's repeats spread so far, so that a quiet one can stop early."""
+
+import statistics
+from collections.abc import Mapping
+
+from benchgrid.intervals import median_interval
+from benchgrid.metrics.extract import Invalid, Labels, extract
+from benchgrid.metrics.rules import Reader
+from benchgrid.store.record import Step
+from benchgrid.store.runs import text_of
+
+
+class Spread:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._samples: dict[tuple[str, Labels], list[float]] = {}
+
+    def add(self, step: Step, output: Mapping[str, bytes]) -> float | None:
+        """The widest relative interval among the kernel's speeds; that of wall_time if it reports none."""
+        try:
+            values = extract(text_of(output), self._reader)[0]
+        except Invalid:  # the pattern may yet be corrected
+            values = {}
+        speeds = {
+            key: value.number for key, value in values.items() if value.better and value.number is not None
+        }
+        for key, number in (speeds or {("wall_time", ()): step.wall_time}).items():
+            self._samples.setdefault(key, []).append(number)
+        widths = []
+        for samples in self._samples.values():
+            interval, median = median_interval(samples), abs(statistics.median(samples))
+            if interval is None or (not median and interval[0] != interval[1]):
+                return None
+            widths.append((interval[1] - interval[0]) / (median or 1))
+        return max(widths)

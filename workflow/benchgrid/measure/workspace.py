@@ -1,0 +1,96 @@
+"""Private work folders."""
+
+import glob
+import os
+import shutil
+import time
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from benchgrid.digest import file_digest
+from benchgrid.spec import File
+
+_COMPILED = (b"\x7fELF", b"!<arch>")
+_LINKED_FROM = 256 << 20
+
+
+def stage(files: Iterable[File], folder: Path, archive: zipfile.ZipFile) -> None:
+    """Put frozen files, and links to large ones, at their paths below `folder`, unless a build made them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    now = time.time()
+    for file in files:
+        target = Path(os.path.normpath(folder / file.path))
+        if os.path.isabs(file.path) or os.path.lexists(target):
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if file.linked:
+            target.symlink_to(file.source)
+            continue
+        target.write_bytes(content := archive.read(f"files/{file.digest}"))
+        target.chmod(0o755 if file.executable else 0o644)
+        # An object file that came with the sources must look outdated, or make would link it as it is.
+        modified = now - (86400 if content.startswith(_COMPILED) else 2)
+        os.utime(target, (modified, modified))
+
+
+def write_templates(templates: Mapping[str, str], folder: Path) -> None:
+    for name, text in templates.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode(errors="surrogateescape"))
+
+
+def inner(root: Path, files: Iterable[File]) -> Path:
+    """The work folder below `root`, deep enough for every file whose path starts with `..`."""
+    return root.joinpath(*["work"] * max((file.path.split("/").count("..") for file in files), default=0))
+
+
+def copy_build(build: Path, target: Path) -> None:
+    def copy(source: str, destination: str) -> None:
+        (os.symlink if os.path.getsize(source) >= _LINKED_FROM else shutil.copy2)(source, destination)
+
+    shutil.copytree(build, target, symlinks=True, copy_function=copy, dirs_exist_ok=True)
+
+
+def matching(pattern: str, folder: Path) -> list[str]:
+    names = [pattern] if (folder / pattern).is_file() else sorted(glob.glob(pattern, root_dir=folder))
+    return [
+        name
+        for name in names
+        if (folder / name).is_file() and not os.path.relpath(folder / name, folder).startswith("../")
+    ]
+
+
+class LinkedFiles:
+    """Files that are too large to freeze, or that stay where they are."""
+
+    def __init__(self, planned: float) -> None:
+        self._planned = planned
+        self._verified: dict[File, int] = {}
+
+    def changed(self, files: Iterable[File]) -> str:
+        """The first of `files` that was edited after the batch was planned, if any."""
+        for file in files:
+            if not file.linked:
+                continue
+            try:
+                # A program in /usr may be another file on the node than on the submit host, or none.
+                touched = os.stat(file.source).st_ctime_ns
+            except OSError:
+                if os.path.isabs(file.path):
+                    continue
+                return file.path
+            if touched / 1e9 > self._planned - 2 and self._verified.get(file) != touched:
+                if file_digest(file.source) != file.digest:
+                    return file.path
+                self._verified[file] = touched
+        return ""
+
+
+def fresh_fifos(folder: Path, *names: str) -> list[Path]:
+    """New ones, which hold nothing that an earlier process left unread."""
+    folder.mkdir(exist_ok=True)
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+        os.mkfifo(folder / name)
+    return [folder / name for name in names]

@@ -1,0 +1,63 @@
+"""The readings of a log that was measured by hand and imported."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from benchgrid.metrics.extract import Invalid, Labels, group
+from benchgrid.parse.measured import Part
+from benchgrid.parse.model import Reading
+from benchgrid.parsers import Fact, parse_text, review_counters
+
+_HARDWARE = {
+    "cpu": ("cpu_model",),
+    "arch": ("architecture",),
+    "driver": ("driver_version", "cuda_driver_version"),
+}
+_GPU_NAMES = ("gpu_model", "device_name")
+
+
+def parse_import(text: str) -> list[Part]:
+    """A part for each precision and, where the log holds several experiments, for each `block` of them."""
+    facts = review_counters(parse_text(text))
+    described = _hardware(facts)
+    measured = [fact for fact in facts if fact.role != "info"]
+    # A log that only describes hardware has its numbers shown, so that it appears at all.
+    numbers = (fact._replace(role="result") for fact in facts if isinstance(fact.value, float | int))
+    cells: dict[tuple[str, Labels], list[Fact]] = {}
+    for fact in measured or numbers:
+        labels = dict(fact.labels)
+        key = labels.pop("precision", ""), ((("block", labels.pop("block")),) if "block" in labels else ())
+        cells.setdefault(key, []).append(fact._replace(labels=labels))
+    parts = []
+    for (precision, params), found in cells.items():
+        try:
+            parts.append(
+                Part(precision, params, "", tuple(_readings(found, speeds=bool(measured))), described)
+            )
+        except Invalid as reason:
+            parts.append(Part(precision, params, str(reason), (), described))
+    return parts or [Part("", (), "", (), described)]
+
+
+def _readings(facts: list[Fact], *, speeds: bool) -> Iterator[Reading]:
+    for (metric, labels), values in group(facts).items():
+        samples, first = tuple(value.number for value in values if value.number is not None), values[0]
+        note = (
+            "" if samples else f"{'counters' if 'missed' in first.note else metric} not counted: {first.note}"
+        )
+        yield Reading(metric, first.unit, labels, samples, first.better * speeds, first.counter, note)
+
+
+def _hardware(facts: list[Fact]) -> dict[str, str]:
+    said = {fact.metric: str(fact.value) for fact in facts if fact.role == "info"}
+    described = {
+        name: said[metric] for name, metrics in _HARDWARE.items() for metric in metrics if metric in said
+    }
+    gpus = {fact.labels.get("device"): fact.value for fact in facts if fact.metric in _GPU_NAMES}
+    if gpus:
+        described["gpus"] = ", ".join(f"{count} x {name}" for name, count in Counter(gpus.values()).items())
+        described["gpu_count"] = str(len(gpus))
+    pairs = (fact.labels for fact in facts if fact.metric == "peer_access" and fact.value == "yes")
+    if peers := sorted({"-".join(sorted((pair.get("device", ""), pair.get("peer", "")))) for pair in pairs}):
+        described["peer_access"] = " ".join(peers)
+    return described

@@ -1,0 +1,130 @@
+"""The readings of a run that benchgrid measured."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from benchgrid.metrics.extract import Invalid, Value, Values, check, extract, values_of
+from benchgrid.metrics.formula import evaluate
+from benchgrid.metrics.rules import Reader
+from benchgrid.parse.model import Reading
+from benchgrid.parsers import Fact, parse_text, review_counters
+from benchgrid.store.record import Record, Step
+from benchgrid.store.runs import text_of
+
+Output = Callable[[Step], Mapping[str, bytes]]
+_DESCRIBED = ("device", "driver", "libraries", "variant")
+
+
+class Part(NamedTuple):
+    """What a run gives one cell. A log that names precisions or experiments can serve several cells."""
+
+    precision: str
+    params: tuple[tuple[str, str], ...]
+    invalid: str
+    readings: tuple[Reading, ...]
+    described: dict[str, str]
+
+
+def parse_run(record: Record, output: Output, reader: Reader) -> list[Part]:
+    told = record.cell.precision
+    repeats: list[Values] = []
+    try:
+        for number, step in enumerate(record.repeats, 1):
+            values, described = _repeat(record, step, output(step), reader)
+            if repeats and (odd := values.keys() ^ repeats[0].keys()):
+                metric, labels = min(odd)
+                name = " ".join([metric, *map("=".join, labels)])
+                raise Invalid(f"{name} is in only one of the repeats 1 and {number}")
+            repeats.append(values)
+        readings = [
+            Reading(
+                metric,
+                value.unit,
+                labels,
+                _samples(repeats, (metric, labels)),
+                value.better,
+                value.counter,
+                value.note,
+            )
+            for (metric, labels), value in repeats[0].items()
+        ]
+        readings += _counters(record, output)
+        context = {fact.metric: str(fact.value) for fact in described if fact.metric in _DESCRIBED}
+        return [
+            Part(precision, (), "", tuple(found), context)
+            for precision, found in _by_precision(readings, told)
+        ]
+    except Invalid as reason:
+        return [Part(told, (), str(reason), (), {})]
+
+
+def _samples(repeats: list[Values], key: tuple[str, tuple[tuple[str, str], ...]]) -> tuple[float, ...]:
+    return tuple(number for values in repeats if (number := values[key].number) is not None)
+
+
+def _repeat(
+    record: Record, step: Step, output: Mapping[str, bytes], reader: Reader
+) -> tuple[Values, list[Fact]]:
+    if step.note:
+        raise Invalid(step.note)
+    values, described = extract(text_of(output), reader)
+    values["wall_time", ()] = Value(step.wall_time, "s", "lower")
+    for metric in reader.metrics:
+        if metric.formula:
+            values |= evaluate(metric, values, dict(record.cell.params))
+        check(values, metric)
+    return values, described
+
+
+def _counters(record: Record, output: Output) -> list[Reading]:
+    passes = [(step.group, list(_pass(step, output(step)))) for step in record.passes]
+    seen = Counter((reading.metric, reading.labels) for _, readings in passes for reading in readings)
+    return [
+        replace(found, labels=(*found.labels, ("group", group)))
+        if seen[found.metric, found.labels] > 1
+        else found
+        for group, readings in passes
+        for found in readings
+    ]
+
+
+def _pass(step: Step, output: Mapping[str, bytes]) -> Iterator[Reading]:
+    if step.note:
+        yield Reading("counters", "", (), (), counter=True, note=step.note)
+    if "counters" not in output:
+        return
+    region = {
+        fact.metric: fact.value
+        for fact in parse_text(output["stdout"].decode(errors="replace"), ["jsonl"])
+        if fact.role == "info"
+    }
+    if "region_iterations" in region:
+        yield Reading("iterations_counted", "", (), (float(region["region_iterations"] or 0),), counter=True)
+    facts = parse_text(output["counters"].decode(errors="replace"), ["perf-stat", "jsonl"])
+    cpu_time = float(region.get("region_cpu_time") or step.cpu_time)
+    counted = (fact for fact in review_counters(facts, cpu_time) if fact.role == "counter")
+    for (metric, labels), value in values_of(counted).items():
+        note = f"{metric} not counted: {value.note}" if value.number is None else ""
+        yield Reading(
+            metric, value.unit, labels, () if value.number is None else (value.number,), "", True, note
+        )
+
+
+def _by_precision(readings: list[Reading], told: str) -> Iterator[tuple[str, list[Reading]]]:
+    """A log's own word on precision fills in a cell that has none, and must not contradict one that has."""
+    named = {precision for reading in readings if (precision := dict(reading.labels).get("precision"))}
+    if told in ("fp16", "bf16", "fp32", "fp64") and named and told not in named:
+        raise Invalid(f"the cell is {told}, but its output says {', '.join(sorted(named))}")
+    if told and named - {told}:
+        yield told, readings
+        return
+    parts: dict[str, list[Reading]] = {}
+    for reading in readings:
+        labels = dict(reading.labels)
+        precision = labels.pop("precision", told or (min(named) if len(named) == 1 else ""))
+        parts.setdefault(precision, []).append(
+            replace(reading, labels=tuple(labels.items())) if named else reading
+        )
+    yield from parts.items()

@@ -1,0 +1,91 @@
+"""Grouping due cells into batches."""
+
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+
+from benchgrid import folders
+from benchgrid.config.models import Machine
+from benchgrid.plan.due import Due
+from benchgrid.plan.project import Project
+from benchgrid.spec import Needs, Request, Spec, Task
+
+
+def make_batches(project: Project, due: Sequence[tuple[Task, Due]], now: float) -> list[Spec]:
+    groups: dict[tuple[str, Needs], list[tuple[Task, Due]]] = {}
+    for task, why in due:
+        machine = project.sites[task.cell.machine].settings
+        groups.setdefault((task.cell.machine, _allocation(task.needs, machine)), []).append((task, why))
+    commit = _commit() if groups else ""
+    return [_spec(project, machine, needs, cells, now, commit) for (machine, needs), cells in groups.items()]
+
+
+def _allocation(needs: Needs, machine: Machine) -> Needs:
+    """What cells must have in common to share a job."""
+    if machine.scheduler == "local":
+        return Needs()
+    # A cell without `threads` takes the CPUs that it finds. Unless that is the whole node anyway, a
+    # neighbour that asks for more would change its result.
+    whole_node = machine.scheduler == "slurm" and machine.exclusive
+    return needs._replace(threads=int(whole_node or needs.threads > 0))
+
+
+def request_of(machine: Machine, needs: Needs, threads: Sequence[int]) -> Request:
+    return Request(
+        cpus=sorted({max(count, machine.cpus, 1) for count in threads}),
+        ranks=needs.ranks,
+        nodes=needs.nodes,
+        gpus=needs.gpus,
+        memory=needs.memory,
+        host=needs.host,
+        walltime=machine.walltime,
+        exclusive=machine.exclusive,
+        queue=machine.partition or machine.queue,
+        account=machine.account,
+        group=machine.group,
+        qos=machine.qos,
+        constraint=machine.constraint,
+        extra=machine.scheduler_args,
+        least_cpus=max(machine.cpus, 1),
+    )
+
+
+def batch_name(now: float) -> str:
+    return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now))}-{os.urandom(4).hex()}"
+
+
+def _spec(
+    project: Project, machine: str, needs: Needs, cells: list[tuple[Task, Due]], now: float, commit: str
+) -> Spec:
+    site = project.sites[machine]
+    tasks = [task for task, _ in cells]
+    adaptive = {task.cell.kernel for task in tasks if task.repeats.width}
+    request = request_of(site.settings, needs, [task.needs.threads for task in tasks])
+    return Spec(
+        name=batch_name(now),
+        machine=machine,
+        scheduler=site.settings.scheduler,
+        request=request._replace(cpus=[site.cpus]) if site.settings.scheduler == "local" else request,
+        tasks=tasks,
+        resume={task.fingerprint: why.resume for task, why in cells if why.resume},
+        readers={kernel: project.readers[kernel] for kernel in adaptive},
+        store=str(project.store.absolute()),
+        images=str(folders.IMAGES.absolute()),
+        planned=now,
+        conditions=site.conditions,
+        hardware_key=site.hardware_key,
+        commit=commit,
+        arch=site.settings.arch,
+        python=site.settings.python,
+        setup=site.setup,
+        setup_files=site.setup_files,
+    )
+
+
+def _commit() -> str:
+    try:
+        described = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
+        return subprocess.run(described, capture_output=True, text=True).stdout.strip()
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,66 @@
+"""Which cells are due, and why. Nothing here touches a file or a clock."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from benchgrid.clock import duration, utc
+from benchgrid.spec import Task
+from benchgrid.store.index import Run
+
+# Age counts from when a run was planned, and a run is due a little early. So neither a wait in the queue
+# nor a cron that fires a minute sooner lets a nightly run with `max_age: 1d` miss a night.
+_DUE_AT = 0.9
+
+
+class Rules(NamedTuple):
+    now: float
+    max_age: float | None = None
+    conditions: str | None = None  # None: this invocation does not drive the machine
+    force: bool = False
+
+
+class Due(NamedTuple):
+    reason: str
+    resume: str = ""  # a run whose repeats still count
+    failed: bool = False
+
+
+def expiry(run: Run, rules: Rules) -> float:
+    """When a run becomes due by its age."""
+    if rules.max_age is None:
+        return float("inf")
+    if rules.conditions is None:
+        return run.started + rules.max_age
+    return run.planned + _DUE_AT * rules.max_age
+
+
+def newest(task: Task, runs: Sequence[Run]) -> Run | None:
+    """Among a cell's runs, oldest first, the last with the task's fingerprint."""
+    return next((run for run in reversed(runs) if run.fingerprint == task.fingerprint), None)
+
+
+def why_due(task: Task, runs: Sequence[Run], rules: Rules) -> Due | None:
+    run = newest(task, runs)
+    if run is None:
+        if not runs:
+            return Due("never measured")
+        changed = [part for part, hashed in task.parts.items() if runs[-1].parts.get(part) != hashed]
+        return Due(f"its {' and '.join(changed)} changed")
+    if rules.force:
+        return Due("forced by -F")
+    if run.status in ("failed", "timeout"):
+        return Due(f"its last run ended as {run.status}", failed=True)
+    if rules.max_age and rules.now >= expiry(run, rules):
+        return Due(f"stale: measured at {utc(run.started)}, and max_age is {duration(rules.max_age)}")
+    if run.status == "skipped":
+        changed_machine = rules.conditions not in (None, run.conditions)
+        return (
+            Due("it was skipped, and the machine's settings or software changed") if changed_machine else None
+        )
+    if run.status == "open":
+        return Due(f"its last run was interrupted after {run.repeats} repeats", run.name)
+    if not task.repeats.met(run.repeats, run.width):
+        return Due(f"it has {run.repeats} repeats and needs more", run.name)
+    if not set(task.counters) <= set(run.groups):
+        return Due("it needs further counters", run.name)
+    return None

@@ -1,0 +1,73 @@
+"""Freezing a batch, so that nothing edited later reaches its job."""
+
+import io
+import os
+import platform
+import shlex
+import sys
+import zipfile
+from pathlib import Path
+
+from benchgrid.atomic import write_atomically
+from benchgrid.digest import content_digest
+from benchgrid.errors import BenchgridError
+from benchgrid.folders import BatchFolder
+from benchgrid.measure.environment import CALLERS_OWN
+from benchgrid.measure.workspace import stage
+from benchgrid.spec import Spec
+
+PACKAGE = Path(__file__).parent.parent
+_NODE_CODE = ("*.py", "image/*.py", "measure/*.py", "metrics/*.py", "store/*.py")
+JOB_VARIABLES = {"local": "", "slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID"}
+
+
+def freeze(spec: Spec, folder: BatchFolder) -> None:
+    """Write the batch's archive, then the script that starts it."""
+    patterns = [*_NODE_CODE, "parsers/**/*.py"]
+    if any(task.builtin for task in spec.tasks):
+        patterns += ["kernels/**/*.py", "kernels/**/*.cl", "kernels/**/*.h"]
+    files = {file.digest: file for task in spec.tasks for file in task.files if not file.linked}
+    files |= {file.digest: file for file in spec.setup_files if not file.linked}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("__main__.py", "from benchgrid.measure.main import main\n\nmain()\n")
+        archive.writestr("spec.json", spec.dumps())
+        for path in (path for pattern in patterns for path in PACKAGE.glob(pattern)):
+            archive.writestr(str(path.relative_to(PACKAGE.parent)), path.read_bytes())
+        for file in files.values():
+            content = Path(file.source).read_bytes()
+            if content_digest(content) != file.digest:
+                raise BenchgridError(f"{file.path} changed while the batch was being prepared. Run again.")
+            archive.writestr(f"files/{file.digest}", content)
+    write_atomically(folder.archive, buffer.getvalue())
+    stage(spec.setup_files, folder.path / "setup", zipfile.ZipFile(buffer))
+    write_atomically(folder.script, os.fsencode(job_script(spec, folder)))
+
+
+def read_spec(folder: BatchFolder) -> Spec:
+    with zipfile.ZipFile(folder.archive) as archive:
+        return Spec.loads(archive.read("spec.json"))
+
+
+def is_foreign(spec: Spec) -> bool:
+    return spec.arch not in ("", platform.machine())
+
+
+def job_script(spec: Spec, folder: BatchFolder) -> str:
+    os.umask(umask := os.umask(0o022))
+    foreign = is_foreign(spec)
+    values = {
+        "folder": str(folder.path.absolute()),
+        "machine": spec.machine,
+        "job_variable": JOB_VARIABLES[spec.scheduler],
+        "umask": f"{umask:03o}",
+        "callers_own": CALLERS_OWN.pattern,
+        "python": spec.python or ("python3" if foreign else sys.executable),
+        "submit_arch": "" if foreign or spec.python else platform.machine(),
+        "submit_bin": os.path.dirname(sys.executable) if foreign and sys.prefix != "/usr" else "",
+        "arch": spec.arch,
+        "foreign": "yes" if foreign else "",
+        "setup": spec.setup,
+    }
+    settings = "".join(f"_bg_{name}={shlex.quote(text)}\n" for name, text in values.items())
+    return f"#!/bin/bash\n{settings}\n{(PACKAGE / 'plan/job.sh').read_text()}"

@@ -1,0 +1,42 @@
+"""Which machines and kernels an invocation measures."""
+
+from collections.abc import Iterable, Sequence
+
+from benchgrid.config.models import Config
+from benchgrid.config.values import suggest
+from benchgrid.errors import BenchgridError
+
+
+def command_for(scheduler: str) -> str:
+    return "snakemake" if scheduler == "local" else f"snakemake --profile profiles/{scheduler}"
+
+
+def chosen(kind: str, names: Sequence[str] | None, known: Iterable[str]) -> list[str]:
+    """The machines or kernels that the user named; all if none."""
+    known = list(known)
+    for name in names or ():
+        if name not in known:
+            raise BenchgridError(f"there is no {kind} {name}; {suggest(name, known)}")
+    return list(names or known)
+
+
+def driven_by(config: Config, scheduler: str, options: Sequence[str]) -> frozenset[tuple[str, str]]:
+    """`options` are the words after --config: machine=M and kernel=K, each with one name or several."""
+    named: dict[str, list[str]] = {"machine": [], "kernel": []}
+    for key, _, value in (option.partition("=") for option in options):
+        if key not in named:
+            raise BenchgridError(
+                f"--config takes machine=M and kernel=K, not {key}; other settings go in the config file"
+            )
+        named[key] += (name.strip(" '\"") for name in value.strip("[]").split(","))
+    machines = chosen("machine", named["machine"], config.machines)
+    kernels = chosen("kernel", named["kernel"], config.kernels)
+    for name in named["machine"]:
+        if (needed := config.machines[name].scheduler) != scheduler:
+            raise BenchgridError(f"the machine {name} has scheduler: {needed}; run {command_for(needed)}")
+    return frozenset(
+        (machine, kernel)
+        for machine in machines
+        for kernel in kernels
+        if config.machines[machine].scheduler == scheduler
+    )

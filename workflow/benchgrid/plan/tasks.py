@@ -1,0 +1,283 @@
+"""From each cell to its commands, files and fingerprint."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+
+from benchgrid.config import values as v
+from benchgrid.config.load import Source
+from benchgrid.config.models import Adaptive, Config
+from benchgrid.config.yaml_text import Key
+from benchgrid.digest import digest, file_digest
+from benchgrid.kernels.catalog import KERNELS
+from benchgrid.measure.events import group_name
+from benchgrid.plan.containers import container_of
+from benchgrid.plan.files import ProjectFiles, contents
+from benchgrid.plan.machines import Site
+from benchgrid.plan.matrix import Point, points, precisions_of, refuse_if_huge
+from benchgrid.plan.placeholders import UnknownPlaceholder, Variables, fill, fill_script, names_in
+from benchgrid.plan.words import script_words, value_words
+from benchgrid.spec import File, Needs, Repeats, Task
+
+
+def all_tasks(config: Config, source: Source, sites: dict[str, Site], files: ProjectFiles) -> list[Task]:
+    makers = [
+        _Maker(config, source, site, kernel, files) for site in sites.values() for kernel in config.kernels
+    ]
+    refuse_if_huge(config, source, {(maker.site.name, maker.name): maker.precisions for maker in makers})
+    return [
+        maker.task(point)
+        for maker in makers
+        for point in points(config, maker.site.name, maker.name, maker.precisions)
+    ]
+
+
+@cache
+def _builtin_code(kernel: str, backend: str) -> str:
+    return digest([file_digest(path) for path in KERNELS[kernel].sources(backend)])
+
+
+@lru_cache(maxsize=256)
+def _short_digest(data: object) -> str:
+    return digest(data, 16)
+
+
+class _Maker:
+    """Makes the tasks of one kernel on one machine."""
+
+    def __init__(self, config: Config, source: Source, site: Site, name: str, files: ProjectFiles) -> None:
+        self.site, self.name = site, name
+        self._config, self._source, self._files = config, source, files
+        self._kernel = kernel = config.kernels[name]
+        self._container = config.container if kernel.container is None else kernel.container
+        self._container_of = cache(lambda text: container_of(text, files))
+        self._template_text = cache(self._read_template)
+        self._digest_files = cache(self._sorted_files)
+        repeats = kernel.repeats or config.repeats
+        self._repeats = (
+            Repeats(repeats.min, repeats.max, repeats.width)
+            if isinstance(repeats, Adaptive)
+            else Repeats(repeats, repeats)
+        )
+        groups = config.counters if kernel.counters is None else kernel.counters
+        self._counters = tuple(dict.fromkeys(name for group in groups for name in group_name(group)))
+        self.precisions = precisions_of(config, kernel, frozenset().union(*map(names_in, self._all_texts())))
+
+    def _keyed_texts(self) -> Iterator[tuple[Key, str]]:
+        """Every text of the config that can hold a placeholder."""
+        kernel, own = self._kernel, ("kernels", self.name)
+        yield from (
+            ((*own, key), getattr(kernel, key)) for key in ("setup", "build", "run", "launcher", "numa")
+        )
+        yield from (
+            ((*own, key), text)
+            for key in ("sources", "outputs", "container_args")
+            for text in getattr(kernel, key)
+        )
+        yield from (((*own, "env", name), text) for name, text in kernel.env.items())
+        yield from (((*own, "resources", name), text) for name, text in kernel.resources)
+        yield from (((*own, "templates"), text) for pair in kernel.templates.items() for text in pair)
+        yield from (
+            (("machines", self.site.name, "env", name), text) for name, text in self.site.settings.env.items()
+        )
+        yield (("container",) if kernel.container is None else (*own, "container")), self._container
+
+    def _all_texts(self) -> Iterator[str]:
+        yield from (text for _, text in self._keyed_texts())
+        for template in self._kernel.templates.values():
+            pattern = re.sub(r"\{\w+\}", "*", template)
+            for file in () if "\n" in template else self._files.declared(pattern):
+                yield self._template_text(file.path)
+
+    def _read_template(self, template: str) -> str:
+        return Path(template).read_bytes().decode("utf-8-sig", "surrogateescape")
+
+    @contextmanager
+    def _blame(self, *key: str) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise self._source.refuse([(("kernels", self.name, *key), str(error))]) from error
+
+    def task(self, point: Point) -> Task:
+        try:
+            return self._task(point)
+        except UnknownPlaceholder as error:
+            name, text = error.args
+            keys = (key for key, candidate in self._keyed_texts() if candidate == text)
+            where = " ".join(filter(None, (point.cell.machine, point.cell.precision)))
+            mend = v.suggest(name, point.variables)
+            message = f"{{{name}}} is no parameter or variable on {where}; {mend} (as text: {{{{{name}}}}})"
+            raise self._source.refuse([(next(keys, ("kernels", self.name, "templates")), message)]) from error
+
+    def _task(self, point: Point) -> Task:
+        kernel, cell = self._kernel, point.cell
+        needs = self._needs(point)
+        variables = {
+            "ranks": str(needs.ranks),
+            "nodes": str(needs.nodes),
+            "gpus": str(needs.gpus),
+            **point.variables,
+        }
+        task = Task(
+            cell,
+            fingerprint="",
+            parts={},
+            run=self._builtin_command(point) if kernel.use else fill_script(kernel.run, variables),
+            setup=fill_script(kernel.setup, variables),
+            build=fill_script(kernel.build, variables),
+            launcher=fill_script(kernel.launcher, variables),
+            builtin=bool(kernel.use),
+            env=self._env(variables, needs),
+            outputs=tuple(fill(name, variables) for name in kernel.outputs),
+            container_args=tuple(fill(word, variables) for word in kernel.container_args),
+            needs=needs,
+            repeats=self._repeats,
+            timeout=kernel.timeout or self._config.timeout,
+            counters=self._counters,
+        )
+        if self._container:
+            with self._blame("container"):
+                task.container = self._container_of(fill(self._container, variables))
+        if kernel.numa:
+            with self._blame("numa"):
+                task.numa = v.count_of(fill(kernel.numa, variables), least=0)
+        if kernel.templates:
+            task.templates = dict(self._templates(variables))
+        self._fingerprint(task, self._attach_files(task, point, variables))
+        return task
+
+    def _needs(self, point: Point) -> Needs:
+        resources, params, machine = self._kernel.resources, dict(point.cell.params), self.site.settings
+        needs = Needs(
+            int(params.get("threads", 0)),
+            1,
+            1,
+            machine.gpus,
+            machine.memory,
+            params["host"] if machine.hosts else "",
+        )
+        if not resources.model_fields_set:
+            return needs
+        nodes, ranks, gpus, memory = (fill(text, point.variables) for _, text in resources)
+        with self._blame("resources"):
+            needs = needs._replace(
+                nodes=v.count_of(nodes),
+                ranks=v.count_of(ranks or nodes),
+                gpus=v.count_of(gpus, least=0) if gpus else needs.gpus,
+                memory=v.memory_of(memory) if memory else needs.memory,
+            )
+            if needs.ranks % needs.nodes:
+                raise ValueError(f"{needs.ranks} ranks cannot be shared evenly among {needs.nodes} nodes")
+            if needs.host and needs.nodes > 1:
+                raise ValueError(
+                    f"the machine {self.site.name} measures each host by itself; exclude it here"
+                )
+        return needs
+
+    def _builtin_command(self, point: Point) -> str:
+        params = (f"{name}={value}" for name, value in point.cell.params if name in self._kernel.params)
+        return shlex.join(
+            ["-m", "benchgrid.kernels", self._kernel.use, "--precision", point.cell.precision, *params]
+        )
+
+    def _env(self, variables: Variables, needs: Needs) -> dict[str, str]:
+        """A cell's `threads` overrules the machine's thread counts, and the kernel's own overrule that."""
+        machine = self.site.settings.env
+        shared = {
+            name: text
+            for name, text in machine.items()
+            if not (needs.threads and name.endswith("_NUM_THREADS"))
+        }
+        env = {name: fill(text, variables) for name, text in (shared | self._kernel.env).items()}
+        if needs.threads and env.get("OMP_NUM_THREADS", str(needs.threads)).partition(",")[0] != str(
+            needs.threads
+        ):
+            with self._blame("env", "OMP_NUM_THREADS"):
+                raise ValueError(f"contradicts threads={needs.threads}, which already sets it; remove one")
+        return env
+
+    def _templates(self, variables: Variables) -> Iterator[tuple[str, str]]:
+        for target, template in self._kernel.templates.items():
+            name = os.path.normpath(fill(target, variables))
+            with self._blame("templates"):
+                if name.startswith(("/", "../")):
+                    raise ValueError(f"{name} must be a file inside the work folder")
+                if "\n" not in template:
+                    if not os.path.isfile(path := fill(template, variables)):
+                        raise ValueError(f"{path} is no file of the project")
+                    self._files.declared(path)
+                    template = self._template_text(path)
+            yield name, fill(template, variables)
+
+    def _declared(self, key: str, paths: Iterable[str]) -> Iterator[File]:
+        for path in paths:
+            if not (found := self._files.declared(path)):
+                with self._blame(key):
+                    raise ValueError(
+                        f"{path} does not exist or holds no file; paths start at the project's top"
+                    )
+            yield from found
+
+    def _attach_files(self, task: Task, point: Point, variables: Variables) -> str:
+        """Give the task its files, and return the hash of their content."""
+        kernel, system = self._kernel, task.container is None
+        values = [point.variables[name] for name in kernel.params]
+        words = [word for value in values for word in ((value,) if isinstance(value, str) else value)]
+        early = [
+            *script_words(f"{task.setup}\n{task.build}"),
+            *(word for text in task.env.values() for word in value_words(text)),
+        ]
+        build = self._files.named(early, system=system)
+        build.update(self._declared("sources", (fill(path, variables) for path in kernel.sources)))
+        late = [
+            *script_words(task.launcher),
+            *(word for text in task.container_args for word in value_words(text)),
+        ]
+        if kernel.use:
+            run = set(
+                self._declared("params", [text for name, text in point.cell.params if name == "matrix"])
+            )
+        else:
+            late += (part for text in [*words, *task.templates.values()] for part in _all_words(text))
+            run = self._files.named(script_words(task.run), system=system)
+        run |= self._files.named(late, system=system)
+        # What the cell writes itself is no input, although an old copy may lie in the project.
+        written = frozenset(map(os.path.normpath, (*task.outputs, *task.templates)))
+        task.build_files, task.run_files, hashed = self._digest_files(
+            frozenset(build), frozenset(run), written
+        )
+        return hashed
+
+    @staticmethod
+    def _sorted_files(
+        build: frozenset[File], run: frozenset[File], written: frozenset[str]
+    ) -> tuple[tuple[File, ...], tuple[File, ...], str]:
+        early, late = (
+            tuple(sorted(file for file in files if file.path not in written))
+            for files in (build, run - build)
+        )
+        return early, late, digest([contents(early), contents(late)], 16)
+
+    def _fingerprint(self, task: Task, files: str) -> None:
+        kernel, needs = self._kernel, task.needs
+        code = kernel.use and _builtin_code(kernel.use, dict(task.cell.params).get("backend", "cpu"))
+        # Without `threads` a program takes the CPUs that it finds.
+        cpus = 0 if needs.threads else self.site.cpus
+        task.parts = {
+            "command": digest([task.setup, task.build, task.run, task.launcher, task.outputs], 16),
+            "source": _short_digest((files, code, tuple(sorted(task.templates.items())))),
+            "image": _short_digest(task.container and (task.container.key, task.container_args)),
+            "environment": _short_digest(tuple(sorted(task.env.items()))),
+            "placement": _short_digest((needs.ranks, needs.nodes, needs.gpus, task.numa, cpus)),
+            "machine": self.site.key,
+        }
+        task.fingerprint = digest([task.cell, *task.parts.values()])
+
+
+def _all_words(text: str) -> Iterator[str]:
+    return (word for line in {text, *text.splitlines()} for word in value_words(line))

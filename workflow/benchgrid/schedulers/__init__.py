@@ -1,0 +1,1 @@
+"""Talking to Slurm and PBS, and following a batch's job to its end."""

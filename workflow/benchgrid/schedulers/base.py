@@ -1,0 +1,83 @@
+"""What benchgrid needs of a scheduler."""
+
+import shlex
+import subprocess
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from benchgrid.folders import BatchFolder
+from benchgrid.spec import Request
+
+
+class Refused(Exception):
+    """The scheduler will not run the job. The message is in its own words."""
+
+
+class Unreachable(Exception):
+    """The scheduler gave no answer, which says nothing about the job."""
+
+
+class JobState(NamedTuple):
+    id: str
+    phase: Literal["queued", "running", "never", "finished", "lost"]
+    words: str
+
+    @property
+    def live(self) -> bool:
+        return self.phase in ("queued", "running", "never")
+
+
+class Scheduler(Protocol):
+    def options(self, request: Request, folder: BatchFolder) -> list[str]:
+        """The options of the submit command."""
+
+    def submit(self, options: Sequence[str], folder: BatchFolder) -> str:
+        """Submit without Snakemake, and return the job's id."""
+
+    def find(self, request: Request, folder: BatchFolder, job: str) -> JobState | None:
+        """The state of `job` or, if that is empty, of the live job with the batch's name."""
+
+    def cancel(self, request: Request, job: str) -> None: ...
+
+
+def call(command: Sequence[str], script: str = "") -> subprocess.CompletedProcess[str]:
+    try:
+        # In its own session, so that Ctrl-C does not end a submission whose job we would then not know.
+        return subprocess.run(
+            command, input=script, capture_output=True, errors="replace", timeout=120, start_new_session=True
+        )
+    except FileNotFoundError as error:
+        raise Refused(f"{command[0]} is not on PATH; drive this machine from its submit host") from error
+    except subprocess.TimeoutExpired as error:
+        raise Unreachable(f"{command[0]} did not answer") from error
+
+
+def complaint(words: str) -> Refused | Unreachable:
+    """What a submit command's failure means."""
+    words = " ".join(words.split())
+    outage = (
+        "unable to contact",
+        "timed out",
+        "zero bytes were",
+        "connection refused",
+        "standby mode",
+        "end of file",
+    )
+    return Unreachable(words) if any(sign in words.lower() for sign in outage) else Refused(words)
+
+
+def largest_fitting(request: Request, node_cpus: int) -> int:
+    """CPUs to ask for each rank. A cell that needs more than any node has is skipped, and blocks no other."""
+    fitting = [cpus for cpus in request.cpus if cpus * request.ranks // request.nodes <= node_cpus]
+    return max(fitting or [request.least_cpus]) if node_cpus else max(request.cpus)
+
+
+def start_script(folder: BatchFolder) -> str:
+    """What the scheduler runs. It gives a shared file system a minute to show the batch's files."""
+    script, archive = (shlex.quote(str(path.absolute())) for path in (folder.script, folder.archive))
+    return (
+        f"tries=0; until [ -s {script} ] && [ -s {archive} ]; do\n"
+        f'  [ "$tries" -lt 60 ] || {{ echo "the node does not see" {script} >&2; exit 66; }}\n'
+        f"  tries=$((tries + 1)); sleep 1; ls {shlex.quote(str(folder.path.absolute()))} >/dev/null 2>&1\n"
+        f"done\nexec bash {script}\n"
+    )

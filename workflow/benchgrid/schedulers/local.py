@@ -1,0 +1,55 @@
+"""Running a batch's script on this host."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import threading
+from contextlib import suppress
+
+from benchgrid import folders
+from benchgrid.folders import BatchFolder
+from benchgrid.locks import open_lock, unlock
+from benchgrid.schedulers.follow import Lost
+from benchgrid.schedulers.progress import Progress, Say, last_words
+from benchgrid.spec import Spec
+
+_LOCK = folders.STATE / "local.lock"
+
+
+def await_earlier_batches() -> None:
+    """The batch of a killed driver stops by itself, but may still be storing a repeat."""
+    descriptor = open_lock(_LOCK)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    os.close(descriptor)
+
+
+def run_script(spec: Spec, folder: BatchFolder, mode: str, say: Say, stop: threading.Event) -> int:
+    progress = Progress(folder, lambda text: say(f"{spec.machine}: {text}"))
+    lock = open_lock(_LOCK)
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    # The batch stops when its stdin ends, so it cannot outlive the driver.
+    command = ["bash", str(folder.script), mode]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, pass_fds=(lock,), start_new_session=True
+    ) as process:
+        waiter = threading.Thread(target=process.wait)
+        waiter.start()
+        while waiter.is_alive():
+            waiter.join(0.25)
+            progress.show()
+            if stop.is_set():
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)
+    unlock(lock)
+    os.close(lock)
+    return process.returncode
+
+
+def measure_here(spec: Spec, folder: BatchFolder, say: Say, stop: threading.Event) -> None:
+    """Returns when every cell has its record, and raises Lost otherwise."""
+    status = run_script(spec, folder, "measure", say, stop)
+    ending = folder.ending()
+    if not ending or ending.state != "done":
+        words = ending.words if ending else last_words(folder, spec.store) or f"exit status {status}"
+        raise Lost(f"its batch did not finish: {words} (log: {folder.log})")

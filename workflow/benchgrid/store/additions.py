@@ -1,0 +1,30 @@
+"""What users add to the store themselves: old logs, and their word that a change is the new baseline."""
+
+import time
+from pathlib import Path
+
+from benchgrid.digest import content_digest, digest
+from benchgrid.spec import Cell
+from benchgrid.store.index import ACCEPTED, IMPORTED
+from benchgrid.store.record import Record, Step
+from benchgrid.store.runs import RunWriter
+
+
+def add_log(store: Path, machine: str, kernel: str, name: str, content: bytes, when: float) -> bool:
+    """False if the store has it already. The run is named after its content, so copies merge too."""
+    hashed = content_digest(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))[:32]
+    run = f"{machine}/{IMPORTED}/{kernel}-{hashed}"
+    if (store / f"{run}.json").exists():
+        return False
+    record = Record(Cell(machine, kernel, "", ()), "import", fingerprint=hashed, started=when, finished=when)
+    record.command = f"imported from {name}"
+    writer = RunWriter(store, run, record)
+    writer.add(Step("import", when, ""), {"stdout": content}, now=False)
+    writer.finish("done")
+    return True
+
+
+def accept_run(store: Path, cell: Cell, run: str) -> None:
+    name = f"{cell.machine}/{ACCEPTED}/{cell.kernel}-{digest(run)}"
+    if not (store / f"{name}.json").exists():
+        RunWriter(store, name, Record(cell, "acceptance", started=time.time(), refers_to=run)).finish("done")

@@ -1,0 +1,158 @@
+"""What the store holds, without reading every record again.
+
+Each batch's folder has one cache file, replaced whole and checked against the sizes and times of the
+store's files. It needs no lock, so it is safe on any shared file system, and it can be deleted.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchgrid import __version__
+from benchgrid.atomic import write_atomically
+from benchgrid.digest import digest
+from benchgrid.spec import Cell
+from benchgrid.store.record import Damaged, Record
+from benchgrid.store.runs import read_run, verify
+
+IMPORTED, ACCEPTED = "imported", "accepted"
+Listing = dict[str, dict[str, str]]  # folder -> run -> the sizes and times of its files
+
+
+class Run(NamedTuple):
+    """As much of a record as planning and history need."""
+
+    name: str
+    stamp: str
+    cell: Cell
+    kind: str
+    status: str
+    detail: str
+    fingerprint: str
+    parts: dict[str, str]
+    conditions: str
+    hardware_key: str
+    planned: float
+    started: float
+    finished: float
+    host: str
+    commit: str
+    context: dict[str, str]
+    refers_to: str
+    width: float | None
+    repeats: int
+    groups: list[str]
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    @property
+    def log(self) -> str:
+        return f"{self.name}.log"
+
+
+class Index(NamedTuple):
+    runs: list[Run]  # oldest first
+    damaged: list[str]
+    signature: str
+
+
+def _subfolders(path: Path) -> list[str]:
+    if not path.exists():
+        return []
+    with os.scandir(path) as entries:
+        return sorted(entry.name for entry in entries if entry.is_dir() and not entry.name.startswith("."))
+
+
+def list_folder(path: Path) -> dict[str, str]:
+    """The runs in a batch's folder, each with a stamp that changes when one of its files does."""
+    runs: dict[str, str] = {}
+    for name in sorted(os.listdir(path)):
+        stem, _, suffix = name.rpartition(".")
+        if suffix in ("json", "log", "part") and not name.startswith("."):
+            try:
+                stat = os.stat(f"{path}/{name}")
+                stamp = f"{suffix[0]}{stat.st_size}:{stat.st_mtime_ns}"
+            except FileNotFoundError:  # a running batch has just renamed it
+                stamp = "moved"
+            runs[stem] = runs.get(stem, "") + stamp
+    return runs
+
+
+def list_store(store: Path) -> Listing:
+    return {
+        f"{machine}/{batch}": list_folder(store / machine / batch)
+        for machine in _subfolders(store)
+        for batch in _subfolders(store / machine)
+    }
+
+
+def driven_machines(store: Path) -> set[str]:
+    """Machines that a driver has worked on: those with a folder that is not just for imported logs."""
+    return {machine for machine in _subfolders(store) if _subfolders(store / machine) != [IMPORTED]}
+
+
+def signature(store: Path, listing: Listing) -> str:
+    return digest([listing, _subfolders(store)])
+
+
+def load_cache(path: Path) -> dict[str, Any]:
+    """A cache file's entries. One that is missing, broken or another version's has none."""
+    try:
+        version, entries = json.loads(path.read_bytes())
+    except (OSError, ValueError, TypeError):
+        return {}
+    return entries if version == __version__ and isinstance(entries, dict) else {}
+
+
+def save_cache(path: Path, entries: dict[str, Any]) -> None:
+    with suppress(OSError):  # a read-only project or a full disk only costs time
+        write_atomically(path, json.dumps([__version__, entries], separators=(",", ":")).encode())
+
+
+def read_index(store: Path, cache: Path) -> Index:
+    listing = list_store(store)
+    runs: list[Run] = []
+    damaged: list[str] = []
+    for folder, stamps in listing.items():
+        runs += _folder_runs(store, folder, stamps, cache / "runs" / f"{folder}.json", damaged)
+    runs.sort(key=lambda run: (run.finished or run.started, run.name))
+    return Index(runs, damaged, signature(store, listing))
+
+
+def _folder_runs(
+    store: Path, folder: str, stamps: dict[str, str], cache: Path, damaged: list[str]
+) -> Iterator[Run]:
+    known = load_cache(cache)
+    entries, changed = {}, False
+    for stem, stamp in stamps.items():
+        name = f"{folder}/{stem}"
+        entry = known.get(stem)
+        if entry is None or entry[0] != stamp:
+            try:
+                record = read_run(store, name)
+                verify(store, name, record)
+            except (Damaged, OSError) as error:
+                suffix = {"j": "json", "l": "log"}.get(stamp[0], "part")
+                damaged.append(f"{store / name}.{suffix} is damaged and was passed over: {error}")
+                continue
+            entry, changed = _entry(stamp, record), True
+        entries[stem] = entry
+        yield Run(name, stamp, Cell.load(entry[1]), *entry[2:])
+    if changed:
+        save_cache(cache, entries)
+
+
+def _entry(stamp: str, record: Record) -> list[Any]:
+    hosts = dict.fromkeys(step.host for step in record.repeats or record.steps)
+    derived = {
+        "stamp": stamp,
+        "host": "+".join(hosts) or record.node.get("host", ""),
+        "repeats": len(record.repeats),
+        "groups": [step.group for step in record.passes],
+    }
+    return [derived[name] if name in derived else getattr(record, name) for name in Run._fields[1:]]

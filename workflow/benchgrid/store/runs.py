@@ -1,0 +1,142 @@
+"""Writing and reading one run.
+
+While a run is measured its log is NAME.part, and is its own journal: the record's head, then each step's
+facts and output. At the end it becomes NAME.log, and NAME.json appears. Those two names never change
+their content, so copying an older state of a store over a newer one loses nothing.
+"""
+
+import os
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from benchgrid.atomic import write_atomically
+from benchgrid.store.record import (
+    Damaged,
+    Record,
+    Section,
+    Step,
+    dump_record,
+    load_record,
+    load_step,
+    seal,
+    step_data,
+    unseal,
+)
+
+MARK = b"#### benchgrid "
+_LONGEST_LINE = 1 << 24
+
+
+def _title(name: str) -> bytes:
+    return MARK + ascii(name)[1:-1].encode() + b"\n"
+
+
+class RunWriter:
+    """Adds one run to the store. `name` is its path in the store, without a suffix."""
+
+    def __init__(self, store: Path, name: str, record: Record) -> None:
+        self.record = record
+        self._store, self._name = store, name
+        self._part = store / f"{name}.part"
+        self._begun = False
+        self._unwritten = [MARK + dump_record(record)]
+        self._size = len(self._unwritten[0])
+
+    def add(self, step: Step, output: Mapping[str, bytes], *, now: bool = True) -> None:
+        """Keep a step. Without `now` it is written together with the next one."""
+        sections, body, size = [], [], 0
+        for name, data in output.items():
+            body += [_title(name), data, b"\n"]
+            size += len(body[-3])
+            sections.append(Section(name, size, len(data), zlib.crc32(data)))
+            size += len(data) + 1
+        head = MARK + seal(step_data(replace(step, sections=sections)))
+        self._size += len(head)
+        self.record.steps.append(_placed(step, sections, self._size))
+        self._size += size
+        self._unwritten += [head, *body]
+        if now:
+            self._write()
+
+    def finish(self, status: str, detail: str = "") -> None:
+        self._write()
+        self.record.status, self.record.detail = status, detail
+        self.record.finished = self.record.finished or time.time()
+        self._part.rename(self._store / f"{self._name}.log")
+        write_atomically(self._store / f"{self._name}.json", dump_record(self.record), durable=True)
+
+    def _write(self) -> None:
+        if not self._begun:  # whole, so that a run which takes over another's repeats has them all
+            write_atomically(self._part, b"".join(self._unwritten), durable=True)
+        elif self._unwritten:
+            with self._part.open("ab") as file:
+                file.writelines(self._unwritten)
+                file.flush()
+                os.fsync(file.fileno())
+        self._begun, self._unwritten = True, []
+
+
+def _placed(step: Step, sections: list[Section], start: int) -> Step:
+    return replace(step, sections=[section._replace(offset=section.offset + start) for section in sections])
+
+
+def _open_log(store: Path, name: str) -> BinaryIO:
+    for suffix in (".log", ".part", ".log"):  # the writer may rename it between two tries
+        try:
+            return open(f"{store}/{name}{suffix}", "rb")
+        except FileNotFoundError:
+            continue
+    raise Damaged("its log is missing")
+
+
+def _read(log: BinaryIO, step: Step) -> dict[str, bytes]:
+    output = {}
+    for section in step.sections:
+        log.seek(section.offset)
+        output[section.name] = data = log.read(section.size)
+        if len(data) != section.size or zlib.crc32(data) != section.crc:
+            raise Damaged("its log was cut or changed")
+    return output
+
+
+def read_output(store: Path, name: str, step: Step) -> dict[str, bytes]:
+    """What a step printed and wrote, by section."""
+    with _open_log(store, name) as log:
+        return _read(log, step)
+
+
+def read_run(store: Path, name: str) -> Record:
+    """The record of a run. For an unfinished one, what its log holds up to the last whole step."""
+    try:
+        with open(path := f"{store}/{name}.json", "rb") as file:
+            return load_record(file.read(), path)
+    except FileNotFoundError:
+        pass
+    with _open_log(store, name) as log:
+        record = load_record(log.readline(_LONGEST_LINE).removeprefix(MARK), log.name)
+        while line := log.readline(_LONGEST_LINE):
+            try:
+                step = load_step(unseal(line.removeprefix(MARK), log.name))
+                step = _placed(step, step.sections, log.tell())
+                _read(log, step)
+            except Damaged:
+                break
+            record.steps.append(step)
+            log.seek(1 if step.sections else 0, os.SEEK_CUR)
+    return record
+
+
+def verify(store: Path, name: str, record: Record) -> None:
+    """Raise Damaged unless the log holds all that the record says."""
+    with _open_log(store, name) as log:
+        for step in record.steps:
+            _read(log, step)
+
+
+def text_of(output: Mapping[str, bytes]) -> str:
+    """A step's output as one text."""
+    return "\n".join(data.decode(errors="replace") for data in output.values())

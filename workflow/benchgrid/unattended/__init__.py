@@ -1,0 +1,1 @@
+"""Leaving a project to itself: trying its machines beforehand, and running it every night."""

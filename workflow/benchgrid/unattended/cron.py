@@ -1,0 +1,105 @@
+"""Entries of cron and scrontab."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchgrid.atomic import write_atomically
+from benchgrid.digest import digest
+from benchgrid.errors import BenchgridError
+
+# cron has none of the user's environment. These are what finds programs and schedulers; none holds a secret.
+_CARRIED = (
+    *("PATH", "LD_LIBRARY_PATH", "MODULEPATH", "LANG", "TMPDIR", "SLURM_CONF", "SLURM_CONF_SERVER"),
+    *(
+        "PBS_CONF_FILE",
+        "PBS_DEFAULT",
+        "PBS_SERVER",
+        "APPTAINER_USERNS",
+        "APPTAINER_CACHEDIR",
+        "APPTAINER_TMPDIR",
+    ),
+)
+
+
+def cron_times(at: str) -> str:
+    if (clock := re.fullmatch(r"(\d\d?):(\d\d)", at)) and int(clock[1]) < 24 and int(clock[2]) < 60:
+        return f"{int(clock[2])} {int(clock[1])} * * *"
+    if re.fullmatch(r"([\d*/,-]+ +){3}[\w*/,-]+ +[\w*/,-]+|@(hourly|daily|weekly|monthly)", at, re.ASCII):
+        return at
+    raise BenchgridError(
+        f"--at {at}: write a time such as 02:00, or cron's five fields such as '0 2 * * 1-5'"
+    )
+
+
+def write_script(arguments: Sequence[str], notify: str, further: Sequence[str]) -> Path:
+    """A script that runs Snakemake here. It is named after its content, so an installed one never changes."""
+    carried = {name: os.environ[name] for name in (*_CARRIED, *further) if name in os.environ}
+    carried["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    lines = [
+        "#!/bin/bash",
+        "# Written by benchgrid schedule.",
+        *(f"export {name}={shlex.quote(value)}" for name, value in carried.items()),
+        f"project={shlex.quote(os.getcwd())}",
+        f"command=({shlex.join([sys.executable, '-m', 'snakemake', *arguments])})",
+        f"notify={shlex.quote(notify)}",
+        "",
+        Path(__file__).with_name("nightly.sh").read_text(),
+    ]
+    script = Path("nightly", f"run-{digest(lines, 8)}.sh").absolute()
+    write_atomically(script.with_name(".gitignore"), b"*\n")
+    write_atomically(script, os.fsencode("\n".join(lines)))
+    script.chmod(0o700)  # a notification command may hold a token
+    return script
+
+
+def entry(times: str, script: Path, identity: str, scron: Sequence[str] | None) -> str:
+    """The lines for the table. `scron` holds a scrontab job's options."""
+    if "\n" in str(script):
+        raise BenchgridError("cron cannot name a folder with a line break in its path")
+    # To cron a bare % is a line break, and it leaves the backslash to the shell if that is in quotes.
+    path = shlex.quote(str(script)) if scron else "\\%".join(map(shlex.quote, str(script).split("%")))
+    options = [f"#SCRON {option}" for option in scron or ()]
+    return "\n".join(
+        [
+            f"# begin benchgrid {identity}",
+            *options,
+            f"{times} /bin/bash {path}",
+            f"# end benchgrid {identity}",
+            "",
+        ]
+    )
+
+
+def replaced(table: str, identity: str, lines: str) -> str:
+    """`table` with `lines` in place of this project's earlier entry."""
+    others = re.sub(
+        rf"^# begin benchgrid {identity}\n.*?^# end benchgrid {identity}$\n?",
+        "",
+        table,
+        flags=re.MULTILINE | re.DOTALL,
+    )
+    return others + ("\n" if others and not others.endswith("\n") else "") + lines
+
+
+def install(program: str, identity: str, lines: str) -> None:
+    try:
+        listed = subprocess.run([program, "-l"], capture_output=True, env=os.environ | {"LC_ALL": "C"})
+    except FileNotFoundError as error:
+        raise BenchgridError(f"{program} is not installed here") from error
+    complaint = os.fsdecode(listed.stderr or listed.stdout).strip()
+    # After any other failure the user's entries are unknown, and writing would erase them.
+    if listed.returncode and "no crontab" not in complaint.lower():
+        raise BenchgridError(f"{program} -l failed, so nothing was changed: {complaint}")
+    with tempfile.NamedTemporaryFile() as table:
+        table.write(
+            os.fsencode(replaced("" if listed.returncode else os.fsdecode(listed.stdout), identity, lines))
+        )
+        table.flush()
+        if (done := subprocess.run([program, table.name], capture_output=True, errors="replace")).returncode:
+            raise BenchgridError(f"{program} refused the entry: {done.stderr.strip()}")

@@ -1,0 +1,167 @@
+"""Trying a machine with one short batch, whose cells are checks."""
+
+import shlex
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from benchgrid import folders
+from benchgrid.folders import BatchFolder
+from benchgrid.kernels.catalog import BACKEND_PACKAGES
+from benchgrid.measure.batch import store_folder
+from benchgrid.plan.batches import make_batches
+from benchgrid.plan.due import Due
+from benchgrid.plan.freeze import freeze
+from benchgrid.plan.project import Project
+from benchgrid.schedulers.follow import SCHEDULERS, Follower, Lost
+from benchgrid.schedulers.local import measure_here
+from benchgrid.schedulers.progress import Say
+from benchgrid.spec import Cell, Needs, Spec, Task
+from benchgrid.store.runs import read_output, read_run
+
+_LATENCY = 60.0
+_PACKAGES = "import sys\nfor name in sys.argv[1:]: print(name, __import__(name).__version__)"
+_APPTAINER = """\
+apptainer --version; mkdir -p empty/usr empty/etc empty/tmp
+for name in bin lib lib64; do
+    if [ -L /$name ]; then cp -P /$name empty/; elif [ -d /$name ]; then set -- "$@" -B /$name; fi
+done
+apptainer --silent exec -B /usr "$@" empty /bin/true"""
+_PERF = """\
+perf stat -x';' -e task-clock,cycles -o counts true
+if grep -q '^[0-9].*cycles' counts; then echo hardware events; else echo software events only; fi"""
+
+
+class Check(NamedTuple):
+    name: str
+    script: str
+    needed: bool  # by the config as it is
+    mend: str
+    python: bool = False  # the script is arguments for the node's Python
+
+
+class Finding(NamedTuple):
+    name: str
+    verdict: str  # ok, missing, or "not needed" for what is missing and no cell uses
+    words: str
+
+
+def _checks(project: Project, machine: str) -> list[Check]:
+    tasks = [task for task in project.tasks if task.cell.machine == machine]
+    gpus = max((task.needs.gpus for task in tasks), default=project.sites[machine].settings.gpus)
+    backends = {
+        dict(task.cell.params).get("backend", "cpu") for task in tasks if task.builtin and not task.container
+    }
+    packages = sorted({package for backend in backends or ["cpu"] for package in BACKEND_PACKAGES[backend]})
+    store = shlex.quote(str(project.store.absolute()))
+    return [
+        Check(
+            "shared folder",
+            f"cd {store}; test -w .; pwd",
+            True,
+            "put the project and its store on a file system that the nodes share",
+        ),
+        Check(
+            "Python",
+            "--version",
+            True,
+            "put Python 3.11 or newer on PATH in the machine's setup",
+            python=True,
+        ),
+        Check(
+            "Python packages",
+            shlex.join(["-c", _PACKAGES, *packages]),
+            bool(backends),
+            "install envs/kernels.txt for the nodes' Python, or use container: envs/kernels.def",
+            python=True,
+        ),
+        Check(
+            "Apptainer",
+            _APPTAINER,
+            any(task.container for task in tasks),
+            "load it in the machine's setup, as in module load apptainer; "
+            "if it is there but does not start, add export APPTAINER_USERNS=1",
+        ),
+        Check(
+            "perf",
+            _PERF,
+            any(set(task.counters) - {"energy"} for task in tasks),
+            "install perf (Debian: linux-perf), and ask for kernel.perf_event_paranoid of 2 or less",
+        ),
+        Check(
+            "GPUs",
+            "nvidia-smi -L || rocm-smi --showproductname || { echo none found >&2; false; }",
+            gpus > 0 or "cuda" in backends,
+            "give the machine gpus: 1 and a partition or queue that has them",
+        ),
+    ]
+
+
+def _spec(project: Project, machine: str, checks: list[Check]) -> Spec:
+    settings = project.sites[machine].settings
+    gpus = max(
+        (task.needs.gpus for task in project.tasks if task.cell.machine == machine), default=settings.gpus
+    )
+    needs = Needs(
+        gpus=gpus * (settings.scheduler != "local"),
+        memory=settings.memory,
+        host=next(iter(settings.hosts), ""),
+    )
+    tasks = [
+        Task(
+            Cell(machine, "check", "", (("of", check.name),)),
+            check.name,
+            {},
+            check.script,
+            builtin=check.python,
+            needs=needs,
+            timeout=60,
+        )
+        for check in checks
+    ]
+    (spec,) = make_batches(project, [(task, Due("")) for task in tasks], time.time())
+    spec.request = spec.request._replace(walltime=min(settings.walltime or 300, 300))
+    return spec
+
+
+def examine(project: Project, machine: str, say: Say, stop: threading.Event) -> Iterator[Finding]:
+    """Nothing of this goes into the project's store."""
+    checks = _checks(project, machine)
+    spec = _spec(project, machine, checks)
+    folder = BatchFolder(folders.STATE / "doctor" / spec.name)
+    spec.store = str(folder.path.absolute() / "store")
+    project.store.mkdir(parents=True, exist_ok=True)
+    freeze(spec, folder)
+    try:
+        if spec.scheduler == "local":
+            measure_here(spec, folder, say, stop)
+        else:
+            Follower(spec, folder, say, stop, _LATENCY).follow(
+                lambda options: SCHEDULERS[spec.scheduler].submit(options, folder)
+            )
+    except Lost as reason:
+        yield Finding(
+            "scheduler",
+            "missing",
+            f"{reason}. Check the machine's keys in the config; a busy queue needs a longer --wait",
+        )
+        return
+    for number, check in enumerate(checks):
+        (path,) = store_folder(spec).glob(f"check-{number}-*.json")
+        record = read_run(path.parent, path.stem)
+        if number == 0:
+            yield Finding(
+                "scheduler",
+                "ok",
+                "ran on {host} ({arch}, {cpus_offered} CPUs)".format_map(record.node),
+            )
+        if record.status == "done":
+            printed = read_output(path.parent, path.stem, record.steps[-1])["stdout"]
+            yield Finding(check.name, "ok", " ".join(printed.decode(errors="replace").split()))
+        else:
+            words = record.detail.partition(": ")[2] or record.detail
+            mend = "correct the machine's setup" if record.detail.startswith("the setup") else check.mend
+            yield Finding(check.name, "missing" if check.needed else "not needed", f"{words}. Mend: {mend}")
+    shutil.rmtree(folder.path, ignore_errors=True)

@@ -1,0 +1,12 @@
+mkdir -p "$project/nightly/logs" 2>/dev/null
+log=$project/nightly/logs/$(date -u +%Y%m%dT%H%M%SZ)-$$.log
+(cd "$project" && "${command[@]}") >"$log" 2>&1 </dev/null
+status=$?
+echo "$status" >"${log%.log}.status"
+
+if [ "$status" != 0 ] && [ -n "$notify" ]; then
+    cd "$project" 2>/dev/null
+    export BENCHGRID_STATUS=$status BENCHGRID_LOG=$log BENCHGRID_PROJECT=$project
+    { echo "benchgrid ended with status $status in $project"; echo "log: $log"; tail -n 40 "$log"; } | bash -c "$notify"
+fi
+exit "$status"
