@@ -41,6 +41,10 @@ class Parser:
         """The run is over."""
         self.release()
 
+    def expect_little_more(self) -> None:
+        """The run's last line was read. Every waiting parser is offered each stray line, which costs time."""
+        self.patience = 8
+
     def restart(self) -> None:
         self.finish()
         self.start()

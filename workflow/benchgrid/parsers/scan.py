@@ -74,6 +74,7 @@ def _scan(chunks: Iterable[str], formats: Sequence[str] | None) -> Iterator[list
                 index = (opening.lastindex or 0) - 1
                 if not awake or awake[0].name != names[index]:
                     _wake(awake, kinds[index], names[index], log)
+                awake[0].patience = kinds[index].patience
             for parser in awake:
                 if parser.read(line):
                     parser.deadline = seen + parser.patience

@@ -36,6 +36,7 @@ class GoogleBenchmark(Parser):
             and (self.objects or '"benchmarks"' in line or '"context"' in line)
         ):
             self._json(line)
+            self.expect_little_more()
         elif match := _HEADER.match(line):
             self.table = (match[1] or "", [] if "UserCounters" in match[2] else match[2].split())
         elif line.startswith("name,iterations,real_time,"):

@@ -49,6 +49,7 @@ class Hpl(Parser):
         elif match := _NORM.match(line):
             self.info(f"norm_{match[1].lower().replace('-', '_')}_{match[2]}", match[3], "", self.labels)
         elif match := _TALLY.match(line):
+            self.expect_little_more()
             if match[1].strip("0") and not self.failures and (match[2].endswith("failed") or not self.labels):
                 self.fail(line.rstrip(",."))
         elif line.startswith("HPL ERROR"):

@@ -41,6 +41,7 @@ class NcclTests(Parser):
         if match := _FOOTER.match(line):
             if match[1].startswith("Avg"):
                 self.number("mean_bus_bandwidth", match[2], "GB/s", self.labels)
+                self.expect_little_more()
             else:
                 self.info(match[1].lower().replace(" ", "_"), match[2], "", self.labels)
             if match[3]:

@@ -13,7 +13,7 @@ _PHASES = {"srt": "sort", "frc": "force", "int": "integrate", "cpy": "copy", "ou
 
 class Particles(Parser):
     opens = r"input \d++ particles|mps: \S++ srt: "
-    patience = 200
+    patience = 40
 
     def start(self) -> None:
         self.labels: dict[str, str] = {}

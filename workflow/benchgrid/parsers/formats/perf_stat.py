@@ -132,6 +132,7 @@ class PerfStat(Parser):
         if not self.labels:
             self._begin(None)
         self.timed, self.last = True, None
+        self.expect_little_more()
         self.number(_TIMES[kind], value.replace(",", "."), "s", self.labels)
         if error:
             self.info("elapsed_time_error", error.replace(",", "."), "s", self.labels)

@@ -55,6 +55,7 @@ class Stream(Parser):
             self.labels["section"] = match[1].lower()
         elif line.startswith("Solution Validates"):
             self.text("validation", "passed", self.labels)
+            self.expect_little_more()
         elif match := _ACROSS_RANKS.match(line):
             which = match[1].split()[0].lower()
             self.number(
