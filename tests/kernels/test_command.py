@@ -93,7 +93,7 @@ def test_each_thread_has_a_cpu_of_its_own_whatever_the_environment_says(words, t
     argv = [sys.executable, "-c", THREADS, *words.split(), f"threads={threads}"]
     masks = json.loads(subprocess.run(argv, env=env, capture_output=True, text=True, check=True).stdout)
     if "torch" in words or ("gemm" in words and threads > 1):  # idle threads are left beside the library's
-        masks = sorted(map(list, set(map(tuple, masks))))
+        masks = [[cpu] for cpu in sorted({mask[0] for mask in masks if len(mask) == 1})]
     assert masks == [[cpu] for cpu in cpus]
 
 

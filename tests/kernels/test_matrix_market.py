@@ -155,3 +155,8 @@ def test_what_scipy_writes_is_read_back(tmp_path_factory, seed, order, symmetry,
 def test_real_files(measure, name, shape):
     report = measure("spmv", "fp32", matrix=needs.shared(f"logs/matrix-market/{name}.mtx"))
     assert (report["rows"], report["cols"], report["nnz"]) == shape
+
+
+def test_a_size_that_would_be_ignored_is_refused(measure, saved):
+    with pytest.raises(BadInput, match="cannot be given with matrix"):
+        measure("spmv", matrix=saved(PLAIN), size=5)

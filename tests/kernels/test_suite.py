@@ -1,11 +1,15 @@
 """Every kernel on every back end that runs here: right when whole, and caught when broken."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchgrid.kernels.catalog import KERNELS
 from benchgrid.kernels.core import driver
 from benchgrid.kernels.core.model import Skipped
+from benchgrid.kernels.cpu import target
 from benchgrid.kernels.cpu.ir import Function
+from benchgrid.kernels.eemumu.simd import target_for
 
 # Sizes are no multiple of any vector, tile or group.
 SETTINGS = [
@@ -201,3 +205,11 @@ def test_what_is_missing_is_skipped(measure, arguments, params, reason):
 def test_a_size_that_cannot_fit_is_skipped_before_it_is_allocated(measure, kernel, backend):
     with pytest.raises(Skipped, match=r"needs .* GB of|32 bits"):
         measure(kernel, "fp64", backend, size="1e13")
+
+
+@pytest.mark.parametrize("bits", [128, 256])
+@pytest.mark.parametrize("kernel", sorted(set(ONE_EACH) - {"gemm"}))
+def test_other_vector_widths_are_right(measure, monkeypatch, kernel, bits):
+    baseline = replace(target_for("none", target.host()), bits=bits)
+    monkeypatch.setattr(target, "host", lambda: baseline)
+    assert measure(kernel, "fp64", **ONE_EACH[kernel]).faults == []

@@ -30,7 +30,7 @@ def read_request(argv: list[str]) -> Request:
     if args.precision not in PRECISIONS:
         raise Skipped(f"built-in kernels have no precision {args.precision!r}, only {', '.join(PRECISIONS)}")
     backend = params.get("backend", "cpu")
-    uses_blas = (args.kernel, backend) == ("gemm", "cpu")
+    uses_blas = backend == "torch" or (args.kernel, backend) == ("gemm", "cpu")
     cpus = claim_cpus(whole_number(params.get("threads", "")), uses_blas)
     return Request(args.kernel, backend, args.precision, params, cpus)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.model import Case, Check, Metric, Request, Run, Skipped
+from ..core.model import BadInput, Case, Check, Metric, Request, Run, Skipped
 from ..core.numbers import PRECISION, Array, Precision, relative_error, seeded
 from . import market, stencil
 
@@ -29,6 +29,8 @@ class Problem:
     def of(cls, request: Request, default_rows: int) -> "Problem":
         precision = PRECISION[request.precision]
         path = request.params.get("matrix")
+        if path and "size" in request.params:
+            raise BadInput("size is the number of rows to generate, so it cannot be given with matrix")
         csr = market.read(path) if path else stencil.generate(request.count("size", default_rows))
         cols = csr.shape[1]
         x = seeded(1, cols, 0.5, 1) * np.sign(seeded(2, cols, -1, 1))
