@@ -1,10 +1,17 @@
 """Count false alarms and finds of the verdicts on simulated series. Seeded, so the counts repeat.
 
 python benchmarks/verdicts.py [--series 2000] [--nights 200]
+python benchmarks/verdicts.py --real 30    measure an unchanged kernel 30 times instead, and count its alarms
 """
 
 import argparse
+import csv
+import subprocess
+import sys
+import tempfile
+from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +35,11 @@ class World:
     changed_runs: int = 1
 
 
+REAL_CONFIG = """
+machines: {local: {}}
+precisions: [fp64]
+kernels: {triad: {use: triad, params: {threads: [1]}}}
+"""
 WORLDS = {
     "30 runs": World(),
     "outliers in 5% of repeats": World(outliers=0.05),
@@ -117,11 +129,36 @@ def nights(world: World, count: int, cells: int = 300, dropped: int = 10) -> tup
     return failed, found
 
 
+def real(runs: int) -> None:
+    """Measure `triad` afresh `runs` times in a new project, and count the verdicts on its bandwidth."""
+    programs = Path(sys.executable).parent
+    verdicts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "project")
+        subprocess.run([programs / "benchgrid", "init", folder], check=True, capture_output=True)
+        (folder / "config/config.yaml").write_text(REAL_CONFIG)
+        for _ in range(runs):
+            subprocess.run(
+                [programs / "snakemake", "-F", "results/changes.csv"],
+                cwd=folder,
+                check=True,
+                capture_output=True,
+            )
+            rows = csv.DictReader((folder / "results/changes.csv").read_text().splitlines())
+            [row] = (row for row in rows if row["metric"] == "bandwidth")
+            verdicts[row["verdict"]] += 1
+    print(f"{runs} runs: {dict(verdicts)}; step: {row['shifted_at'] or 'none'}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=2000)
     parser.add_argument("--nights", type=int, default=200)
+    parser.add_argument("--real", type=int, metavar="RUNS")
     args = parser.parse_args()
+    if args.real:
+        real(args.real)
+        return
     print(
         "| Series | False verdicts | False steps | 15% drop | 5% step | Nights failed | 15% drop among 300 |"
     )
@@ -130,6 +167,8 @@ def main() -> None:
         alone_counts = [*false_alarms(world, args.series), drops_found(world, args.series)]
         shares = [f"{count / args.series:.2%}" for count in alone_counts]
         shares.append(f"{steps_found(world, args.series) / args.series:.2%}" if world.runs > 20 else "")
+        if world.shared_drift:
+            shares = [""] * len(shares)  # alone, every series would repeat one draw of the drift
         failed, found = nights(world, args.nights)
         shares += [f"{failed / args.nights:.1%}", f"{found / args.nights / 10:.1%}"]
         print("|", " | ".join([name, *shares]), "|", flush=True)

@@ -86,6 +86,8 @@ def test_roofline_uses_the_matching_probes():
         user_kernel(4, 8, threads="1", case="b"),
         user_kernel(100, 1),
         user_kernel(100, 1, threads="8"),
+        user_kernel(100, 1, backend="cuda", device="1"),
+        user_kernel(100, 1, backend="cuda", devices="2"),
     ]
     points = judge(project(*cells, kernels={name: KernelInfo(name) for name in ("peak", "triad")})).roofline
     assert [(point.bound, point.share) for point in points] == [
@@ -132,3 +134,8 @@ def test_the_speedup_of_a_bandwidth_kernel_is_that_of_its_work():
     ]
     [row] = judge(project(*cells, kernels={"k": KernelInfo("triad", "bandwidth")})).tradeoffs
     assert (row.reading.metric, row.speedup.value) == ("time", 2)
+
+
+def test_one_ceiling_does_not_tell_the_bound():
+    [point] = judge(project(user_kernel(10, 10), machines={"m": MachineInfo(peak_bandwidth=40)})).roofline
+    assert (point.share, point.bound) == (0.25, "")

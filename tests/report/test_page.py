@@ -4,7 +4,7 @@ import pytest
 
 import needs
 from benchgrid.changes import judge
-from benchgrid.parse.model import Reading
+from benchgrid.parse.model import MachineInfo, Reading
 from benchgrid.plots import draw_plots
 from benchgrid.report import write_report
 from made_up import AWKWARD, cell, nightly, once, project, reading, run, showcase
@@ -111,6 +111,15 @@ def test_a_counter_that_was_not_counted_has_a_reason_and_no_value(show):
     page = show(project(once(Reading("cycles", "", (), (), counter=True, note="not supported"))))
     page.click("#rows button")
     assert "not supported" in page.inner_text("#rows .more")
+
+
+def test_like_nodes_are_described_once(show):
+    nodes = {
+        host: {"host": host, "memory": str(256 * 10**9 + n), "load": str(n)}
+        for n, host in enumerate(("n1", "n2"))
+    }
+    page = show(project(nightly([1]), machines={"m": MachineInfo(nodes=nodes)}))
+    assert page.inner_text("#hardware article").split() == ["m", "n1,", "n2", "memory", "256", "GB"]
 
 
 def test_ten_thousand_cells(show, tmp_path):

@@ -31,10 +31,10 @@ class RooflinePoint:
 
     @property
     def bound(self) -> str:
-        """Which ceiling is the lower at this intensity."""
-        if self.memory is None or (self.compute and self.compute.value <= self.memory.value * self.intensity):
-            return "compute"
-        return "memory"
+        """Which ceiling is the lower. Empty if one is unknown: the true share may then be higher."""
+        if self.compute is None or self.memory is None:
+            return ""
+        return "compute" if self.compute.value <= self.memory.value * self.intensity else "memory"
 
     @property
     def ceiling(self) -> float:
@@ -96,6 +96,11 @@ def _amount(cell: CellResult, metric: str) -> float:
     return next((reading.value for reading in readings(cell, metric)), 0.0)
 
 
+def _hardware(cell: CellResult) -> tuple[str, ...]:
+    """A probe is a ceiling only for the node and the one device that it ran on."""
+    return position(cell, "host"), position(cell, "device") or "0", position(cell, "devices") or "1"
+
+
 def _threads(cell: CellResult) -> float:
     """A cell that sets no thread count may use the whole node."""
     text = cell.params.get("threads", "")
@@ -108,7 +113,7 @@ def _measured(cell: CellResult, probes: list[tuple[CellResult, Reading]], builti
         (probe, reading)
         for probe, reading in probes
         if (probe.precision == cell.precision or builtin == "triad")
-        and position(probe, "host") == position(cell, "host")
+        and _hardware(probe) == _hardware(cell)
         and (_threads(probe) >= _threads(cell) or math.isinf(_threads(cell)))
     ]
     if not fitting:

@@ -6,6 +6,7 @@ import re
 from benchgrid.units import BASE_UNITS
 
 _PREFIXES = dict(zip(range(-12, 21, 3), ("p", "n", "µ", "m", "", "k", "M", "G", "T", "P", "E"), strict=True))
+_PREFIXED = (*BASE_UNITS, "FLOP")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # Control characters, what XML forbids, and what reverses the direction of the text after it.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -13,7 +14,7 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 
 def scale_for(size: float, unit: str) -> tuple[float, str]:
     """The divisor and unit that suit a value of this size: `(1e9, "GB/s")`."""
-    if unit not in BASE_UNITS or not size or not math.isfinite(size):
+    if unit not in _PREFIXED or not size or not math.isfinite(size):
         return 1.0, unit
     power = 3 * (int(f"{size:.3e}".partition("e")[2]) // 3)
     if power not in _PREFIXES or (unit == "s" and power > 0) or (unit not in ("s", "J", "W") and power < 0):
@@ -25,7 +26,7 @@ def scale_for(size: float, unit: str) -> tuple[float, str]:
 def quantity(value: float, unit: str) -> str:
     """A value for people: `12.35 GB/s`. One with no base unit may be an answer, and keeps more digits."""
     divisor, shown = scale_for(value, unit)
-    return f"{value / divisor:.{4 if unit in BASE_UNITS else 7}g} {shown}".rstrip()
+    return f"{value / divisor:.{4 if unit in _PREFIXED else 7}g} {shown}".rstrip()
 
 
 def printable(text: str) -> str:

@@ -23,9 +23,8 @@ def compare(
     configfile: Annotated[Path | None, typer.Option(help="Use this instead of config/config.yaml.")] = None,
 ) -> None:
     """Show two machines, precisions, dates or commits side by side, with ratios and verdicts."""
-    from benchgrid.parse.load import load_results
-
     from benchgrid.changes.compare import compare_sides
+    from benchgrid.parse.load import load_results
 
     comparisons = compare_sides(load_results(configfile), a, b, _find_commit)
     header = ["cell", "metric", a, b, f"{b} / {a}", "95% interval", "verdict"]

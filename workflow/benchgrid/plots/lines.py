@@ -9,6 +9,7 @@ from textwrap import fill
 from typing import TYPE_CHECKING
 
 from benchgrid.changes.cells import main_readings
+from benchgrid.changes.ratio import ratio_of
 from benchgrid.changes.text import shorten
 from benchgrid.parse.model import CellResult, Reading, Results
 from benchgrid.plots.axes import add_axes, add_legend, number, spans_decades, use_log
@@ -154,8 +155,13 @@ def _picture(title: str, axis: str, lines: list[list[Point]], palette: Palette, 
 
 def _speedups(line: list[Point], fewest: float) -> list[Value]:
     start, _, first = line[0]
-    values = [value_of(reading, first.value) for _, _, reading in line]
-    if first.better == "lower":
-        values = [Value(1 / value.value, 1 / value.high, 1 / value.low) for value in values]
     factor = start / fewest
-    return [Value(factor * value.value, factor * value.low, factor * value.high) for value in values]
+    pairs = [
+        ([first], [reading]) if first.better == "higher" else ([reading], [first])
+        for _, _, reading in line[1:]
+    ]
+    ratios = [ratio_of(*pair) for pair in pairs]
+    return [
+        Value(factor, factor, factor),
+        *(Value(factor * r.value, factor * r.low, factor * r.high) for r in ratios),
+    ]

@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -83,5 +83,14 @@ def _hardware(results: Results) -> list[tuple[str, list[str], dict[str, str]]]:
     return [
         (machine, [host for host, _ in nodes], dict(facts))
         for machine, info in results.machines.items()
-        for facts, nodes in grouped(info.nodes.items(), lambda node: tuple(node[1].items())).items()
+        for facts, nodes in grouped(info.nodes.items(), lambda node: _lasting(node[1])).items()
     ]
+
+
+def _lasting(facts: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """What like nodes share."""
+    return tuple(
+        (name, quantity(int(text), "B") if name == "memory" and str(text).isdecimal() else text)
+        for name, text in facts.items()
+        if name not in ("host", "load", "measured_at")
+    )

@@ -95,7 +95,7 @@ def _name(reading: Reading) -> dict[str, Any]:
 def _row(reading: Reading) -> dict[str, Any]:
     value, samples = reading.value, reading.samples
     divisor, _ = scale_for(value, reading.unit)
-    interval = median_interval(samples) or ()
+    interval = (len(set(samples)) > 1 and median_interval(samples)) or ()
     return _name(reading) | {
         "value": value,
         "unit": printable(reading.unit),

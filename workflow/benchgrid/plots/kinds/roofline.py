@@ -97,9 +97,14 @@ def _picture(where: str, points: list[RooflinePoint], kernels: list[str]) -> Roo
         colour = MUTED[kernels.index(kernel) % len(MUTED)]
         for name, point in zip(names, own, strict=True):
             look = shaped(colour, sum(spot.look.colour == colour for spot in spots))
-            label = f"{shorten(kernel, 24)} {name}".rstrip() + f": {number(100 * point.share, 3)}%"
+            label = (
+                f"{shorten(kernel, 24)} {name}".rstrip()
+                + f": {'' if point.bound else '≥ '}{number(100 * point.share, 3)}%"
+            )
             spots.append(Spot(label, look, point.intensity, point.flops, point.ceiling))
     shared = "each kernel with its share of its ceiling"
+    if not all(point.bound for point in shown):
+        shared += "; ≥ where peak or triad is not known"
     if any(point.share > 1.05 for point in shown):
         shared += "; data that fits in cache can pass the roof"
     roofs = [_roof(*roof) for roof in highest]
