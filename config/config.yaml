@@ -9,6 +9,9 @@ precisions: [fp32, fp64]
 # container: envs/kernels.def   # measure inside Apptainer
 
 kernels:
+  peak:
+    use: peak
+    params: {threads: [1, 2]}
   triad:
     use: triad
     params: {threads: [1, 2]}

@@ -90,6 +90,8 @@ def _builtin(kernel: Kernel) -> Mistakes:
     for key in ("build", "parsers", "outputs"):
         if getattr(kernel, key):
             yield (key,), "is for your own program, not for a built-in kernel"
+    if {"size", "matrix"} <= kernel.params.keys():
+        yield ("params", "size"), "is that of a generated matrix; give either size or matrix"
     builtin = KERNELS[kernel.use]
     for name, values in kernel.params.items():
         if name not in builtin.params:

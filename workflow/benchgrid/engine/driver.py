@@ -98,7 +98,7 @@ class Driver:
     @cached_property
     def _settings(self) -> str:
         """All that plan and results depend on, other than the store, the project's files and the time."""
-        code = code_digest("**/*.py", "kernels/**/*.cl", "report/**/*.html")
+        code = code_digest("**/*.py", "kernels/**/*.cl", "report/templates/*")
         asked = [content_digest(self._config), self._engine.options, self._engine.scheduler, os.getcwd()]
         return digest([asked, code, host.hardware_key(), host.local_cpus(), host.installed()])
 

@@ -14,7 +14,7 @@ from benchgrid.store.record import Record, Step
 from benchgrid.store.runs import text_of
 
 Output = Callable[[Step], Mapping[str, bytes]]
-_DESCRIBED = ("device", "driver", "libraries", "variant")
+_DESCRIBED = ("device", "driver", "libraries", "blas", "variant")
 
 
 class Part(NamedTuple):

@@ -25,7 +25,7 @@ def freeze(spec: Spec, folder: BatchFolder) -> None:
     """Write the batch's archive, then the script that starts it."""
     patterns = [*_NODE_CODE, "parsers/**/*.py"]
     if any(task.builtin for task in spec.tasks):
-        patterns += ["kernels/**/*.py", "kernels/**/*.cl", "kernels/**/*.h"]
+        patterns += ["kernels/**/*.py", "kernels/**/*.cl"]
     files = {file.digest: file for task in spec.tasks for file in task.files if not file.linked}
     files |= {file.digest: file for file in spec.setup_files if not file.linked}
     buffer = io.BytesIO()

@@ -1,0 +1,192 @@
+"""What is asked of a scheduler, and what comes back."""
+
+import os
+import shutil
+
+import pytest
+
+import needs
+from support.project import Project
+
+
+def configure(project, cluster, machine="", kernel="", more=""):
+    project.configure(f"""
+        machines:
+          here: {{}}
+          c: {{scheduler: {cluster.name}, {machine}}}
+          {more}
+        repeats: 2
+        kernels:
+          k:
+            run: 'echo {{machine}} >>$TRACE; echo rate: ${{OMP_NUM_THREADS:-9}}'
+            metrics: RATE
+            {kernel}
+    """)
+
+
+def test_a_machines_cells_share_one_exclusive_job_and_the_callers_settings_stay_out(project, cluster):
+    configure(
+        project, cluster, kernel="params: {threads: [1, 2, 999]}\n          free: {run: 'env >$OUTSIDE/env'}"
+    )
+    project.env |= {"OMP_NUM_THREADS": "7", "SBATCH_PARTITION": "nowhere", "SLURM_JOB_ID": "1", "KEPT": "yes"}
+    assert "c k threads=1: never measured" in project.snakemake("-n")
+    assert not cluster.submitted()
+
+    project.snakemake()
+    assert project.values("param_threads") == {"1": 1e9, "2": 2e9}
+    assert "999 threads" in project.row(status="skipped")["detail"]
+    assert {row["machine"] for row in project.rows()} == {"c"}
+    assert project.take_trace() == ["c"] * 4
+    env = (project.outside / "env").read_text()
+    assert "KEPT=yes" in env and "OMP_NUM_THREADS" not in env and "SBATCH_" not in env
+    jobs = cluster.submitted()
+    assert len(jobs) == {"slurm": 1, "pbs": 2}[cluster.name]
+    assert all("OverSubscribe=NO" in job or "exclhost" in job for job in jobs)
+    assert {path.stat().st_mode & 0o044 for path in project.stored()} == {0o044}
+
+    assert "Nothing to be done" in project.snakemake()
+    project.edit("[1, 2, 999]", "[1, 2, 999], x: [1]")
+    project.profile = []
+    project.snakemake()
+    assert set(project.trace()) == {"here"}
+    assert f"profiles/{cluster.name}" in project.rows(machine="c", kernel="k", status="pending")[0]["detail"]
+
+
+def test_a_refused_or_impossible_request_ends_in_the_schedulers_words_and_spares_other_machines(
+    project, cluster
+):
+    impossible = {"slurm": "partition: short, walltime: 2h", "pbs": "gpus: 4"}[cluster.name]
+    others = f"refused: {{scheduler: {cluster.name}, {cluster.queue_key}: nosuch}}"
+    configure(
+        project, cluster, more=f"{others}\n          never: {{scheduler: {cluster.name}, {impossible}}}"
+    )
+    output = project.snakemake(ok=False)
+    refusal, never = {
+        "slurm": ("invalid partition", "PartitionTimeLimit"),
+        "pbs": ("Unknown queue", "Can Never Run"),
+    }[cluster.name]
+    assert refusal in output and refusal in project.row(machine="refused", status="pending")["detail"]
+    assert never in output and never in project.row(machine="never", status="pending")["detail"]
+    assert project.values("machine") == {"c": 9e9}
+    assert (project.path / "results/report.html").exists()
+    assert not cluster.live()
+
+
+def test_a_cell_with_256_threads_asks_for_256_cpus(project, cluster):
+    configure(project, cluster, "exclusive: false", "params: {threads: [256]}")
+    project.measure()
+    (job,) = cluster.submitted()
+    assert "CPUs/Task=256" in job or "ncpus=256" in job
+    row = project.rows()[0]
+    assert row["status"] == ("ok" if len(os.sched_getaffinity(0)) >= 256 else "skipped")
+
+
+def test_each_of_the_hosts_is_its_own_cell_and_job(project, cluster):
+    configure(project, cluster, "hosts: [n1, n2]")
+    project.measure()
+    assert set(project.values("param_host")) == {"n1", "n2"}
+    assert sorted(
+        host
+        for job in cluster.submitted()
+        for host in ("n1", "n2")
+        if f"ReqNodeList={host}" in job or f"host={host}" in job
+    ) == ["n1", "n2"]
+    if cluster.name == "slurm":
+        assert all(row["host"] == row["param_host"] for row in project.rows())
+
+
+def test_two_ranks_of_real_mpi(project, cluster):
+    needs.program("mpirun")
+    shutil.copytree(needs.ROOT / "examples/mpi", project.path, dirs_exist_ok=True)
+    project.edit("local: {}", f"c: {{scheduler: {cluster.name}}}")
+    project.edit("kernels:", "repeats: 1\nkernels:")
+    project.env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    project.env |= {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo"}
+    project.measure()
+    assert project.row(metric="ranks")["value"] == "2"
+    (job,) = cluster.submitted()
+    assert "NumTasks=2" in job or "ncpus=2:mpiprocs=2" in job
+
+
+def test_a_project_path_is_only_ever_a_path(project, cluster):
+    odd = Project(project.outside / 'it\'s "é" $(touch hit) `touch hit` 100%j', project.outside)
+    odd.env, odd.profile = project.env, project.profile
+    configure(odd, cluster)
+    odd.measure()
+    assert odd.values("machine") == {"c": 9e9}
+    assert not list(project.outside.rglob("hit"))
+
+
+def test_a_failing_setup_fails_the_cells(project, cluster):
+    configure(project, cluster, "setup: 'no-such-module load x | cat'")
+    project.measure()
+    assert "no-such-module: command not found" in project.row(status="failed")["detail"]
+    assert not project.trace()
+
+
+def test_slurm_gets_every_key_of_the_request(project, slurm):
+    keys = "account: a b, gpus: 1, memory: 1.5GB, qos: normal, constraint: fast, walltime: 100:00:00"
+    configure(project, slurm, f"{keys}, scheduler_args: [--nice=5]")
+    project.measure()
+    (job,) = slurm.submitted()
+    for words in (
+        "Account=a b",
+        "gres:gpu:1",
+        "MinMemoryNode=1.50G",
+        "Features=fast",
+        "TimeLimit=4-04:00:00",
+        "Nice=5",
+    ):
+        assert words in job
+    assert project.row(metric="rate")["host"] == "n1"
+
+
+def test_an_exclusive_slurm_job_gets_the_nodes_memory(project, slurm):
+    configure(project, slurm)
+    project.measure()
+    assert "MinMemoryNode=0" in slurm.submitted()[0]
+
+
+@pytest.mark.parametrize("history", [True, False])
+def test_the_example_of_a_pbs_site(project, pbs, history):
+    pbs.set("history", history)
+    shutil.copy(needs.ROOT / "config/examples/pbs-gpu.yaml", project.path)
+    project.measure("--configfile", "pbs-gpu.yaml", "--config", "kernel=devices")
+    (job,) = pbs.submitted()
+    for words in ("-q dljun@n060", "-A deeplearning", "-W group_list=deeplearning", "walltime=100:00:00"):
+        assert words in job
+    assert "select=1:ncpus=1:ngpus=1:mem=12gb" in job
+    assert project.rows(machine="n060", kernel="devices")[0]["run"]
+
+
+def test_torque_is_asked_in_its_own_dialect(project, pbs):
+    pbs.set("torque", True)
+    configure(project, pbs, "gpus: 1, memory: 500MB, walltime: 90min", "params: {threads: [2]}")
+    project.measure()
+    assert "-l nodes=1:ppn=2:gpus=1 -l mem=500mb -l walltime=01:30:00" in pbs.submitted()[0]
+    assert project.values("machine") == {"c": 2e9}
+
+
+def test_doctor_tries_a_machine_with_one_job_and_stores_nothing(project, cluster):
+    configure(
+        project,
+        cluster,
+        "gpus: 1",
+        more=f"refused: {{scheduler: {cluster.name}, {cluster.queue_key}: nosuch}}",
+    )
+    output = project.benchgrid("doctor", "c", "refused", ok=False)
+    for name in ("scheduler", "shared folder", "Python"):
+        assert f"ok         {name}:" in output
+    assert "missing    scheduler: the scheduler refused the job" in output
+    assert ("missing    GPUs: none found. Mend:" in output) == (not shutil.which("nvidia-smi"))
+    assert len(cluster.submitted()) == 1
+    assert not project.stored()
+
+
+def test_without_the_schedulers_commands_the_cells_are_pending(project, pbs):
+    configure(project, pbs)
+    project.env["PATH"] = project.env["PATH"].partition(":")[2]
+    if shutil.which("qsub", path=project.env["PATH"]):
+        pytest.skip("this machine has a PBS of its own")
+    assert "is not on PATH" in project.measure(ok=False)
+    assert project.row()["status"] == "pending"

@@ -1,0 +1,90 @@
+"""Imported logs, verdicts and limits, through the commands."""
+
+import json
+
+import needs
+
+
+def rate_line(rate):
+    return json.dumps({"metric": "bandwidth", "value": rate, "unit": "B/s"}) + "\n"
+
+
+def test_the_five_logs_measured_by_hand_import_as_five_machines(project):
+    logs = sorted(needs.shared("logs/by-hand").iterdir())
+    project.configure("kernels: {}")
+    for log in logs:
+        project.benchgrid(
+            "import",
+            log,
+            "--machine",
+            log.stem.partition("-")[0],
+            "--kernel",
+            "study",
+            "--date",
+            "2020-02-03",
+        )
+    project.snakemake()
+    machines = {"madgraph", "particles", "pbs", "spmv", "viennacl"}
+    assert {row["machine"] for row in project.rows(status="ok")} == machines
+    assert {row["machine"] for row in project.table("machines.csv")} == machines
+    assert {row["measured_at"] for row in project.rows()} == {"2020-02-03T00:00:00Z"}
+    assert {row["precision"] for row in project.rows(machine="viennacl")} == {"fp32", "fp64"}
+    assert "nan" in project.rows(machine="madgraph", status="invalid")[0]["detail"]
+    assert project.row(machine="spmv", metric="time")["n"] == "5"
+    assert not project.rows(machine="spmv", metric="cycles")
+    assert any("missed the work" in row["detail"] for row in project.rows(machine="spmv"))
+    assert list((project.path / "results/plots").glob("*study*.png"))
+
+
+def test_importing_twice_adds_nothing_and_an_unknown_file_stores_none(project):
+    project.write("known.log", rate_line(1))
+    project.write("unknown.log", "Dear diary")
+    assert "stream" in project.benchgrid(
+        "import", "known.log", "unknown.log", "--machine", "m", "--kernel", "k", ok=False
+    )
+    assert "--machine" in project.benchgrid(
+        "import", "known.log", "--machine", "../m", "--kernel", "k", ok=False
+    )
+    assert not project.stored()
+    project.benchgrid("import", "known.log", "--machine", "m", "--kernel", "k")
+    stored = project.stored()
+    assert "already" in project.benchgrid(
+        "import", "known.log", "--machine", "m", "--kernel", "k", "--date", "2001-01-01"
+    )
+    assert project.stored() == stored
+
+
+def test_a_regression_against_imported_history_fails_until_it_is_accepted(project):
+    for day, rate in enumerate([100, 101, 99, 100.5, 99.5, 100.2, 99.8], 1):
+        project.write("old.log", rate_line(rate))
+        project.benchgrid(
+            "import", "old.log", "--machine", "local", "--kernel", "k", "--date", f"2020-01-0{day}"
+        )
+    project.write("rate.json", rate_line(70))
+    project.configure("{repeats: 1, kernels: {k: {run: cat rate.json, parsers: jsonl}}}")
+    assert "regression" in project.snakemake(ok=False)
+    (change,) = [row for row in project.table("changes.csv") if row["metric"] == "bandwidth"]
+    assert (change["verdict"], change["value"], change["baseline"]) == ("regression", "70", "100")
+    assert "<failure" in (project.path / "results/junit.xml").read_text()
+    assert "bandwidth" in project.benchgrid("compare", "2020-01-07", project.rows()[0]["measured_at"][:10])
+    assert "Accepted local k" in project.benchgrid("accept")
+    project.snakemake()
+
+
+def test_limits_and_answers_that_must_agree(project):
+    project.configure(r"""
+        machines: {a: {vars: {sum: 1.0}}, b: {vars: {sum: 1.1}}}
+        repeats: 1
+        kernels:
+          k:
+            run: 'echo rate: 5; echo sum: {sum}'
+            metrics:
+              rate: {pattern: 'rate: (\S+)', unit: GB/s}
+              sum: {pattern: 'sum: (\S+)', agree_across: machine, rtol: 1%}
+            limits: {metric: rate, min: 6 GB/s, where: {machine: b}}
+    """)
+    output = project.snakemake(ok=False)
+    assert "regressions and other findings: 2" in output
+    project.edit("6 GB/s", "4 GB/s")
+    project.edit("1%", "20%")
+    assert "No cell is due" in project.snakemake()

@@ -1,0 +1,37 @@
+"""The pipeline without Snakemake's start-up, for tests that need hundreds of invocations."""
+
+import csv
+import threading
+import time
+
+from benchgrid import folders
+from benchgrid.engine.work import Work
+from benchgrid.parse.assemble import assemble
+from benchgrid.plan.project import load_project
+from benchgrid.summary.summary import write_summary
+
+
+def invoke():
+    """Measure what is due in the working directory, and return the summary's rows."""
+    project = load_project(folders.read_config(folders.CONFIG), folders.CONFIG)
+    work = Work(project, "local", [], time.time(), lambda text: None, threading.Event())
+    work.plan(force=False, executing=True)
+    for batch in work.batches:
+        work.freeze(batch)
+        work.measure_here(batch)
+    index, found = work.survey()
+    write_summary(
+        assemble(project, index, work.situation(index, found)), path := folders.RESULTS / "summary.csv"
+    )
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def lasting(rows):
+    """The rows without what differs from one measurement to the next."""
+    fleeting = ("measured_at", "run")
+    return [
+        {name: text for name, text in row.items() if name not in fleeting}
+        for row in rows
+        if row["metric"] != "wall_time"
+    ]
