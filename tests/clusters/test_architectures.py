@@ -21,10 +21,8 @@ def arm_home(project):
     qemu = needs.program("qemu-aarch64-static")
     python = project.outside / "aarch64/bin/python3"
     python.parent.mkdir(parents=True)
-    root = f"{prefix}/aarch64-conda-linux-gnu/sysroot"
-    python.write_text(
-        f'#!/bin/sh\nPYTHONEXECUTABLE=$0 exec {qemu} -cpu neoverse-n1 -L {root} -0 "$0" {prefix}/bin/python3 "$@"\n'
-    )
+    emulated = f"{qemu} -cpu neoverse-n1 -L {prefix}/aarch64-conda-linux-gnu/sysroot"
+    python.write_text(f'#!/bin/sh\nexec {emulated} -0 "$0" {prefix}/bin/python3 "$@"\n')
     python.chmod(0o755)
     (project.outside / "aarch64/lib").symlink_to(f"{prefix}/lib")
     project.env["HOME"] = str(project.outside)
@@ -45,7 +43,8 @@ def test_nothing_built_on_the_submit_host_runs_on_the_node(project, cluster, arm
     project.env |= apptainer_env()
     busybox_definition(project)
     project.configure(f"""
-        machines: {{c: {{scheduler: {cluster.name}, arch: arm64, setup: 'export PATH=$HOME/aarch64/bin:$PATH'}}}}
+        machines:
+          c: {{scheduler: {cluster.name}, arch: arm64, setup: 'export PATH=$HOME/aarch64/bin:$PATH'}}
         repeats: 1
         kernels:
           k:

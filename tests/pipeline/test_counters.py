@@ -64,7 +64,8 @@ def test_no_perf_or_no_permission_costs_only_the_counters(project):
 
 
 def counters(cpu_time):
-    counts = b"62.00;msec;task-clock;62000000;100.00;;\n3000;;cycles;31000000;50.00;;\n1001;;instructions;62000000;100.00;;\n"
+    counts = b"62.00;msec;task-clock;62000000;100.00;;\n3000;;cycles;31000000;50.00;;\n"
+    counts += b"1001;;instructions;62000000;100.00;;\n"
     steps = [Step("repeat", 0, "h"), Step("counters", 0, "h", cpu_time=cpu_time, group="basic")]
     (part,) = parse_run(
         Record(Cell("m", "k", "", ()), steps=steps), lambda _: {"stdout": b"", "counters": counts}, Reader()

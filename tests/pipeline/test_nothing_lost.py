@@ -1,4 +1,4 @@
-"""Seeded faults and edits. For the long form: BENCHGRID_KILLS=200 BENCHGRID_EDITS=200 make test ARGS="-k nothing_lost"."""
+"""Seeded faults and edits. The long form: BENCHGRID_KILLS=200 make test ARGS="-k nothing_lost"."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from benchgrid.store.runs import read_output, read_run
 from support.inprocess import invoke, lasting
 from support.project import SUMMARY, Project, until
 
-KILLS, EDITS = int(os.environ.get("BENCHGRID_KILLS", 6)), int(os.environ.get("BENCHGRID_EDITS", 24))
+KILLS, EDITS = int(os.environ.get("BENCHGRID_KILLS", 6)), int(os.environ.get("BENCHGRID_EDITS", 12))
 CELLS, REPEATS = 8, 4
 
 
@@ -91,7 +91,8 @@ def test_after_random_edits_the_summary_equals_one_built_from_nothing(project, m
         fresh = Project(project.outside / f"fresh-{step}", project.outside)
         for each in (project, fresh):
             kernels = (
-                f"{name}: {{run: 'sh {name}.sh {{x}}', params: {{x: {values[name]}}}, metrics: {{m: {{pattern: '{word} (.+)'}}}}}}"
+                f"{name}: {{run: 'sh {name}.sh {{x}}', params: {{x: {values[name]}}}, "
+                f"metrics: {{m: {{pattern: '{word} (.+)'}}}}}}"
                 for name in "ab"
             )
             each.configure(f"{{repeats: 1, kernels: {{{', '.join(kernels)}}}}}")

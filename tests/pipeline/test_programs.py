@@ -37,7 +37,8 @@ def test_values_and_paths_arrive_as_typed_and_no_csv_cell_is_a_formula(tmp_path)
         kernels:
           k:
             run: |
-              printf '%s|' {{v}} "{{v}}" '{{v}}' {{flags}} "$V" $(echo 1 2 | awk '{{print $2}}') ${{UNSET:-{{{{x}}}}}} >>$TRACE
+              printf '%s|' {{v}} "{{v}}" '{{v}}' {{flags}} "$V" >>$TRACE
+              printf '%s|' $(echo 1 2 | awk '{{print $2}}') ${{UNSET:-{{{{x}}}}}} >>$TRACE
               cat in.txt >>$TRACE
             env: {{V: {{v}}}}
             templates: {{in.txt: in.template}}
@@ -85,7 +86,7 @@ def test_make_does_not_reuse_a_binary_that_was_built_by_hand(project):
     project.write("src/p.c", '#include <stdio.h>\nint main() { printf("rate: %zu\\n", sizeof(REAL)); }')
     project.run("make", "-C", "src", "p", "CFLAGS=-DREAL=char")
     project.configure(
-        "{repeats: 1, kernels: {k: {build: 'make -C src p CFLAGS=-DREAL={ctype}', run: src/p, metrics: RATE}}}"
+        "repeats: 1\nkernels: {k: {build: 'make -C src p CFLAGS=-DREAL={ctype}', run: src/p, metrics: RATE}}"
     )
     project.measure()
     assert project.values("precision") == {"fp32": 4e9, "fp64": 8e9}
@@ -197,7 +198,10 @@ def test_after_the_driver_is_ended_the_same_command_resumes(project, number):
         repeats: 3
         kernels:
           a: {run: 'echo a >>$TRACE'}
-          b: {run: 'if [ $(wc -l <$TRACE) = 4 ] && mkdir $OUTSIDE/cut; then sh -c "sleep 600; : $OUTSIDE"; fi; echo b >>$TRACE'}
+          b:
+            run: |
+              if [ $(wc -l <$TRACE) = 4 ] && mkdir $OUTSIDE/cut; then sh -c "sleep 600; : $OUTSIDE"; fi
+              echo b >>$TRACE
     """)
     driver = project.start_snakemake(SUMMARY)
     until(lambda: processes_with(f"sleep 600; : {project.outside}"))

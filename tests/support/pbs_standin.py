@@ -158,10 +158,9 @@ def qdel():
 
 
 def pbsnodes():
+    cpus = "np" if mood("torque") else "resources_available.ncpus"
     for name, node in NODES.items():
-        print(
-            f"{name}\n     state = free\n     {'np' if mood('torque') else 'resources_available.ncpus'} = {node['ncpus']}\n"
-        )
+        print(f"{name}\n     state = free\n     {cpus} = {node['ncpus']}\n")
 
 
 if ARGUMENTS == ["--version"]:

@@ -6,7 +6,8 @@ import pytest
 from benchgrid.plan import files, host
 
 BASE = """
-    machines: {m: {scheduler: slurm, partition: p, walltime: 1h, account: a, memory: 1GB, qos: q, setup: . env.sh}}
+    machines:
+      m: {scheduler: slurm, partition: p, walltime: 1h, account: a, memory: 1GB, qos: q, setup: . env.sh}
     threshold: 2%
     kernels:
       k:

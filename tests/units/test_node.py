@@ -16,7 +16,7 @@ NVML = """
 static unsigned long long millijoules;
 int nvmlInit_v2(void) { return 0; }
 int nvmlDeviceGetCount_v2(unsigned *count) { *count = 2; return 0; }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { *device = (char *)0 + index + 1; return 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { *device = (char *)1 + index; return 0; }
 int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *energy) {
     return device == (void *)1 ? *energy = millijoules += 2500, 0 : 3;  /* the second card is too old */
 }
@@ -39,7 +39,8 @@ def test_this_node():
 
 def test_gpus_and_their_peers():
     listing = "Tesla T4, 15360 MiB, 550.54\n" * 3
-    topology = " \t\x1b[4mGPU0\tGPU1\tGPU2\t\x1b[0m\n GPU0\tX\tOK\tNS\t\n GPU1\tOK\tX\tOK\t\n GPU2\tNS\tOK\tX\t\n\nLegend:\n  OK = Status Ok"
+    topology = " \t\x1b[4mGPU0\tGPU1\tGPU2\t\x1b[0m\n GPU0\tX\tOK\tNS\t\n"
+    topology += " GPU1\tOK\tX\tOK\t\n GPU2\tNS\tOK\tX\t\n\nLegend:\n  OK = Status Ok"
     assert gpu_description(listing, topology) == {
         "gpus": "3 x Tesla T4 (15360 MiB)",
         "gpu_count": "3",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from benchgrid.metrics.extract import Invalid, Labels, group
-from benchgrid.parse.measured import Part
+from benchgrid.parse.measured import Part, without_idle_shares
 from benchgrid.parse.model import Reading
 from benchgrid.parsers import Fact, parse_text, review_counters
 
@@ -18,7 +18,7 @@ _GPU_NAMES = ("gpu_model", "device_name")
 
 def parse_import(text: str) -> list[Part]:
     """A part for each precision and, where the log holds several experiments, for each `block` of them."""
-    facts = review_counters(parse_text(text))
+    facts = without_idle_shares(review_counters(parse_text(text)))
     described = _hardware(facts)
     measured = [fact for fact in facts if fact.role != "info"]
     # A log that only describes hardware has its numbers shown, so that it appears at all.

@@ -104,12 +104,18 @@ def _pass(step: Step, output: Mapping[str, bytes]) -> Iterator[Reading]:
         yield Reading("iterations_counted", "", (), (float(region["region_iterations"] or 0),), counter=True)
     facts = parse_text(output["counters"].decode(errors="replace"), ["perf-stat", "jsonl"])
     cpu_time = float(region.get("region_cpu_time") or step.cpu_time)
-    counted = (fact for fact in review_counters(facts, cpu_time) if fact.role == "counter")
-    for (metric, labels), value in values_of(counted).items():
+    counted = [fact for fact in review_counters(facts, cpu_time) if fact.role == "counter"]
+    for (metric, labels), value in values_of(without_idle_shares(counted)).items():
         note = f"{metric} not counted: {value.note}" if value.number is None else ""
         yield Reading(
             metric, value.unit, labels, () if value.number is None else (value.number,), "", True, note
         )
+
+
+def without_idle_shares(facts: list[Fact]) -> list[Fact]:
+    """A multiplexing share is shown only beside a count."""
+    counted = {fact.metric for fact in facts if fact.value is not None}
+    return [fact for fact in facts if fact.metric != "multiplex_share" or fact.labels.get("event") in counted]
 
 
 def _by_precision(readings: list[Reading], told: str) -> Iterator[tuple[str, list[Reading]]]:
