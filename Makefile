@@ -19,6 +19,7 @@ lint: .venv/installed-lint
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("benchgrid needs Python 3.11 or newer: make PYTHON=...")'
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --constraint envs/requirements.txt --editable .
+	.venv/bin/python -m compileall -q workflow/benchgrid
 	touch $@
 
 .venv/installed-%: .venv/installed

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from benchgrid.measure.builds import Builds
 from benchgrid.measure.cell import InputChanged, Measurement
 from benchgrid.measure.job import Job, OutOfTime, say
 from benchgrid.spec import Spec, Task
+from benchgrid.store.runs import flush
 
 _ALTERNATING = 12
 Numbered = tuple[int, Task]
@@ -63,9 +65,12 @@ def measure(job: Job, refusal: str) -> Ending:
         )
         return Measurement(job, builds, task, f"{name}{max(tried, default=0) + 1}", earlier).steps(refusal)
 
-    state, changed = "done", []
+    state, changed, flushed = "done", [], time.monotonic()
     try:
         for group in alternating(left):
+            if time.monotonic() - flushed > 1:
+                flush(Path(spec.store))
+                flushed = time.monotonic()
             job.expect(0)
             turns = [(number, task, begin(number, task)) for number, task in group]
             waiting: dict[int, str] = {}
@@ -84,4 +89,5 @@ def measure(job: Job, refusal: str) -> Ending:
                     changed.append(str(reason))
     except OutOfTime:
         state = "more"
+    flush(Path(spec.store))
     return Ending("error" if changed and state == "done" else state, "".join(changed[:1]), len(finished))

@@ -1,7 +1,5 @@
 """Measuring one cell, a process at a time."""
 
-import shutil
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -81,7 +79,7 @@ class Measurement:
 
     def steps(self, refusal: str = "") -> Iterator[str]:
         """Do the work, pausing before each process with a word on what it is. Stores the run at the end."""
-        root = Path(tempfile.mkdtemp(prefix="cell-", dir=self._job.scratch))
+        root = self._job.folders.take()
         status, detail = "done", ""
         try:
             if refusal:
@@ -94,7 +92,7 @@ class Measurement:
         self._writer.finish(status, detail)
         self._job.advanced = True
         self._builds.release(self._task)
-        shutil.rmtree(root, ignore_errors=True)
+        self._job.folders.give_back(root)
 
     def _measure(self, root: Path) -> Iterator[str]:
         task, record = self._task, self._record
@@ -102,17 +100,17 @@ class Measurement:
         groups = [group for group in task.counters if group not in counted]
         if task.repeats.met(len(record.repeats), record.width) and not groups:
             return
-        folder, gate = workspace.inner(root / "work", task.files), root / "gate"
-        shell = self._prepare(root / "work", folder)
+        folder = workspace.inner(root, task.files)
+        shell = self._prepare(root, folder)
         while not task.repeats.met(len(record.repeats), record.width):
             most = f"at most {task.repeats.most}" if task.repeats.width else task.repeats.most
             yield f"repeat {len(record.repeats) + 1} of {most}"
             self._job.expect(self._longest())
-            self._repeat(shell, folder, gate)
+            self._repeat(shell, folder)
         for group in groups:
             yield f"counting {group}"
             self._job.expect(self._longest())
-            step, output = passes.count(self._job, shell, folder, gate, group)
+            step, output = passes.count(self._job, shell, folder, group)
             self._check_inputs()
             self._keep(step, output)
             self._job.advanced = True
@@ -158,7 +156,7 @@ class Measurement:
     def _step(self, kind: str, started: float, ended: Ended, failure: str) -> Step:
         return Step(kind, started, self._job.node["host"], ended.wall_time, ended.cpu_time, failure)
 
-    def _repeat(self, shell: Shell, folder: Path, gate: Path) -> None:
+    def _repeat(self, shell: Shell, folder: Path) -> None:
         job, task = self._job, self._task
         for name in (name for pattern in task.outputs for name in workspace.matching(pattern, folder)):
             (folder / name).unlink(
@@ -166,7 +164,7 @@ class Measurement:
             )  # or a repeat that writes none would be read as the one before
         with job.node_to_itself():
             started = time.time()
-            ended, failure = job.run(shell.repeat(folder, gate, gated=False, env={}), task.timeout)
+            ended, failure = job.run(shell.repeat(folder, gated=False, env={}), task.timeout)
         if job.signals.continued:  # the time that the job was suspended would count as the program's
             return
         self._check_inputs()

@@ -57,6 +57,10 @@ class Shell:
     placement: Placement
 
     @property
+    def gate(self) -> Path:
+        return self.scratch / "gate"
+
+    @property
     def program(self) -> str:
         if not self.task.builtin:
             return self.task.run
@@ -69,7 +73,7 @@ class Shell:
             self._shell(lines, folder, _PIPE.search(lines)), folder, self._env(dict(self.task.env))
         )
 
-    def repeat(self, folder: Path, gate: Path, *, gated: bool, env: dict[str, str]) -> Command:
+    def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
         task, script, setup = self.task, self.program, self.task.setup
         piped = _PIPE.search(f"{setup}\n{script}")
@@ -79,7 +83,7 @@ class Shell:
             script = f"{task.launcher.strip()} {shlex.join(self._shell(script, folder, piped))}"
         gated = gated or bool(setup) or (bool(self.image) and not task.launcher)
         if gated:
-            say, go = (shlex.quote(str(gate / name)) for name in ("say", "go"))
+            say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
             script = _GATED.format(setup=setup, script=script, say=say, go=go)
         argv = [_bash(), *_STRICT, script] if task.launcher else self._shell(script, folder, piped)
         own = self.placement.env | dict(task.env) | env
@@ -92,7 +96,7 @@ class Shell:
             folder,
             self._env(own),
             self.placement.cpus,
-            gate if gated else None,
+            self.gate if gated else None,
         )
 
     def _python_path(self, own: dict[str, str]) -> str | None:

@@ -16,7 +16,7 @@ from benchgrid.measure import process
 from benchgrid.measure.hardware import ask, describe_node
 from benchgrid.measure.process import Command, Ended, Observer
 from benchgrid.measure.signals import Signals
-from benchgrid.measure.workspace import LinkedFiles
+from benchgrid.measure.workspace import LinkedFiles, WorkFolders
 from benchgrid.spec import Spec
 
 
@@ -54,6 +54,7 @@ class Job:
     ) -> None:
         self.spec, self.archive, self.scratch, self.signals = spec, archive, scratch, signals
         self.linked = LinkedFiles(spec.planned)
+        self.folders = WorkFolders(scratch)
         self.walltime = walltime
         self.id = os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID", "")
         self.advanced = False  # a repeat was kept, or time was spent waiting; so more may fit in a fresh job

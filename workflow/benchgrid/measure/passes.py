@@ -13,11 +13,11 @@ from benchgrid.measure.workspace import fresh_fifos
 from benchgrid.store.record import Step
 
 
-def count(job: Job, shell: Shell, folder: Path, gate: Path, group: str) -> tuple[Step, dict[str, bytes]]:
+def count(job: Job, shell: Shell, folder: Path, group: str) -> tuple[Step, dict[str, bytes]]:
     """The pass and its output. What could not be counted is in the step's note."""
     task = shell.task
     step = Step("counters", time.time(), job.node["host"], group=group)
-    commands, answers = fresh_fifos(gate, "control", "answer")
+    commands, answers = fresh_fifos(shell.gate, "control", "answer")
     try:
         observer = _observer(job, shell, step, (commands, answers))
         env = (
@@ -25,9 +25,7 @@ def count(job: Job, shell: Shell, folder: Path, gate: Path, group: str) -> tuple
         )
         with job.node_to_itself():
             try:
-                ended, failure = job.run(
-                    shell.repeat(folder, gate, gated=True, env=env), task.timeout, observer
-                )
+                ended, failure = job.run(shell.repeat(folder, gated=True, env=env), task.timeout, observer)
             finally:
                 counts = observer.report()
         if failure:

@@ -3,6 +3,7 @@
 import glob
 import os
 import shutil
+import tempfile
 import time
 import zipfile
 from collections.abc import Iterable, Mapping
@@ -17,7 +18,8 @@ _LINKED_FROM = 256 << 20
 
 def stage(files: Iterable[File], folder: Path, archive: zipfile.ZipFile) -> None:
     """Put frozen files, and links to large ones, at their paths below `folder`, unless a build made them."""
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.exists():
+        folder.mkdir(parents=True)
     now = time.time()
     for file in files:
         target = Path(os.path.normpath(folder / file.path))
@@ -59,6 +61,23 @@ def matching(pattern: str, folder: Path) -> list[str]:
         for name in names
         if (folder / name).is_file() and not os.path.relpath(folder / name, folder).startswith("../")
     ]
+
+
+class WorkFolders:
+    """Empty folders below `scratch`. One that a cell left empty is used again, as making one is slow."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._empty: list[Path] = []
+
+    def take(self) -> Path:
+        return self._empty.pop() if self._empty else Path(tempfile.mkdtemp(prefix="cell-", dir=self._scratch))
+
+    def give_back(self, folder: Path) -> None:
+        if os.access(folder, os.R_OK | os.W_OK) and not os.listdir(folder):
+            self._empty.append(folder)
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 class LinkedFiles:

@@ -9,6 +9,7 @@ from benchgrid.errors import BenchgridError
 from benchgrid.spec import Cell
 
 FORMAT = 1
+_CRC = b', "crc": '
 
 
 class Damaged(Exception):
@@ -72,13 +73,10 @@ class Record:
         return [step for step in self.steps if step.kind == "counters"]
 
 
-def _crc(data: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps(data, sort_keys=True).encode())
-
-
 def seal(data: dict[str, Any]) -> bytes:
-    """One line of JSON that carries its own checksum."""
-    return json.dumps({**data, "crc": _crc(data)}).encode() + b"\n"
+    """One line of JSON whose last key is the checksum of all before it."""
+    head = json.dumps(data).encode()[:-1]
+    return head + _CRC + b"%d}\n" % zlib.crc32(head)
 
 
 def unseal(text: bytes, name: str) -> dict[str, Any]:
@@ -92,7 +90,7 @@ def unseal(text: bytes, name: str) -> dict[str, Any]:
             f"{name} has store format {data['format']}, and this benchgrid reads up to format {FORMAT}. "
             "Upgrade benchgrid (pip install --upgrade, from where you got it); the store needs no change."
         )
-    if data.pop("crc", None) != _crc(data):
+    if data.pop("crc", None) != zlib.crc32(text.rpartition(_CRC)[0]) or not data:
         raise Damaged("its checksum does not match")
     return data
 

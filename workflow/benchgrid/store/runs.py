@@ -5,6 +5,7 @@ facts and output. At the end it becomes NAME.log, and NAME.json appears. Those t
 their content, so copying an older state of a store over a newer one loses nothing.
 """
 
+import ctypes
 import os
 import time
 import zlib
@@ -29,6 +30,8 @@ from benchgrid.store.record import (
 
 MARK = b"#### benchgrid "
 _LONGEST_LINE = 1 << 24
+# Forcing a file to disk takes longer than a trivial program. Such runs are flushed together, by `flush`.
+_WORTH_A_SYNC = 0.05
 
 
 def _title(name: str) -> bytes:
@@ -67,17 +70,30 @@ class RunWriter:
         self.record.status, self.record.detail = status, detail
         self.record.finished = self.record.finished or time.time()
         self._part.rename(self._store / f"{self._name}.log")
-        write_atomically(self._store / f"{self._name}.json", dump_record(self.record), durable=True)
+        write_atomically(self._store / f"{self._name}.json", dump_record(self.record), durable=self._durable)
+
+    @property
+    def _durable(self) -> bool:
+        return self.record.kind != "run" or sum(step.wall_time for step in self.record.steps) > _WORTH_A_SYNC
 
     def _write(self) -> None:
         if not self._begun:  # whole, so that a run which takes over another's repeats has them all
-            write_atomically(self._part, b"".join(self._unwritten), durable=True)
+            write_atomically(self._part, b"".join(self._unwritten), durable=self._durable)
         elif self._unwritten:
             with self._part.open("ab") as file:
                 file.writelines(self._unwritten)
-                file.flush()
-                os.fsync(file.fileno())
+                if self._durable:
+                    file.flush()
+                    os.fsync(file.fileno())
         self._begun, self._unwritten = True, []
+
+
+def flush(store: Path) -> None:
+    """Force all that was written to the store's file system onto its disk."""
+    if store.exists():
+        descriptor = os.open(store, os.O_RDONLY)
+        ctypes.CDLL(None).syncfs(descriptor)
+        os.close(descriptor)
 
 
 def _placed(step: Step, sections: list[Section], start: int) -> Step:
