@@ -1,4 +1,4 @@
-"""Alternate each built-in CPU kernel with its peer, and print the ratio of their median rates.
+"""Alternate each built-in CPU kernel with its peer, and print the median ratio of their rates.
 
 Run it on a quiet machine. It needs gcc, likwid-bench and PyTorch, and exits 1 if a target is missed.
 """
@@ -120,26 +120,25 @@ def peer_rate(kind, name, ours, precision, threads, folder):
 
 
 def compare(settings, metric, peer, precision, threads, args, folder):
-    """The median rate of each setting, and the name and median rate of the best peer."""
+    """Each setting's rate in every round, and the name and rates of the peer with the best median."""
     kind, name = peer.split()
     names = likwid_kernels(name, precision, args.every_width) if kind == "likwid" else [name]
-    ours, theirs = {setting: [] for setting in settings}, []
+    ours, theirs = {setting: [] for setting in settings}, {each: [] for each in names}
     for _ in range(args.rounds):
         for setting in settings:
             report = builtin(setting, precision, threads)
             ours[setting].append(report[metric])
-        rate, best = max((peer_rate(kind, each, report, precision, threads, folder), each) for each in names)
-        theirs.append(rate)
-        names = names if args.every_width else [best]
-    medians = {setting: statistics.median(rates) for setting, rates in ours.items()}
-    return medians, f"{kind} {best}", statistics.median(theirs)
+        for each, rates in theirs.items():
+            rates.append(peer_rate(kind, each, report, precision, threads, folder))
+    best = max(theirs, key=lambda each: statistics.median(theirs[each]))
+    return ours, f"{kind} {best}", theirs[best]
 
 
 def main():
     known = sorted({setting.split()[0] for settings, *_ in COMPARISONS for setting in settings})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"default: {' '.join(known)}")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--precisions", nargs="+", choices=["fp32", "fp64"], default=["fp32", "fp64"])
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, len(CPUS)}))
     parser.add_argument("--every-width", action="store_true", help="try likwid's narrower kernels too")
@@ -167,10 +166,12 @@ def main():
                 )
                 met = False
                 continue
-            for setting, rate in ours.items():
-                hit = rate >= target * theirs
-                met &= hit
-                figures = f"{rate / 1e9:.4g} | {best} | {theirs / 1e9:.4g} | {rate / theirs:.2f}"
+            for setting, rates in ours.items():
+                # Round by round, since a shared machine's speed changes from one to the next.
+                ratio = statistics.median(rate / other for rate, other in zip(rates, theirs, strict=True))
+                met &= (hit := ratio >= target)
+                rate, other = (statistics.median(each) / 1e9 for each in (rates, theirs))
+                figures = f"{rate:.4g} | {best} | {other:.4g} | {ratio:.2f}"
                 verdict = f"{target}{'' if hit else ' MISSED'}"
                 print(f"| {setting} | {precision} | {threads} | {figures} | {verdict} |", flush=True)
     return 0 if met else 1

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # Every key is explained in docs/configuration.md of benchgrid.
 machines:
   local: {}                 # snakemake

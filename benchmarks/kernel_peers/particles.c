@@ -1,5 +1,5 @@
 // The particles kernel's sort, force and integrate in C. Usage: particles SIZE STEPS. Prints particle steps/s.
-#include <math.h>
+#include <tgmath.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,11 +31,10 @@ static void sort(void) {
 static inline void add_run(REAL x, REAL y, REAL z, int begin, int end, REAL sums[3]) {
     const REAL *xs = ordered[0], *ys = ordered[1], *zs = ordered[2];
     REAL fx = 0, fy = 0, fz = 0;
-#pragma omp simd reduction(+ : fx, fy, fz)
     for (int j = begin; j < end; j++) {
         const REAL dx = x - xs[j], dy = y - ys[j], dz = z - zs[j];
         const REAL overlap = 1 - dx * dx - dy * dy - dz * dz;
-        const REAL inside = overlap > 0 ? overlap : 0, weight = inside * inside;
+        const REAL inside = (overlap + fabs(overlap)) / 2, weight = inside * inside;
         fx += weight * dx, fy += weight * dy, fz += weight * dz;
     }
     sums[0] += fx, sums[1] += fy, sums[2] += fz;

@@ -1,1 +1,1 @@
-"""Stage 3: measure a batch on its node. This needs only Python's standard library."""
+"""Stage 3: images, builds and repeats. This runs on the node, and needs only Python's standard library."""

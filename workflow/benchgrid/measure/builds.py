@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchgrid.digest import digest
-from benchgrid.image import apptainer
-from benchgrid.image.build import build_image
-from benchgrid.measure import workspace
+from benchgrid.measure import apptainer, workspace
 from benchgrid.measure.commands import Shell
+from benchgrid.measure.images import build_image
 from benchgrid.measure.job import Job, say
 from benchgrid.measure.placement import Lacking
 from benchgrid.measure.process import Command, Ended

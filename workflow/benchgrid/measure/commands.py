@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from benchgrid.image.apptainer import exec_prefix
+from benchgrid.measure.apptainer import exec_prefix
 from benchgrid.measure.environment import for_container
 from benchgrid.measure.placement import Placement
 from benchgrid.measure.process import Command

@@ -17,7 +17,7 @@ from benchgrid.measure.workspace import stage
 from benchgrid.spec import Spec
 
 PACKAGE = Path(__file__).parent.parent
-_NODE_CODE = ("*.py", "image/*.py", "measure/*.py", "metrics/*.py", "store/*.py")
+_NODE_CODE = ("*.py", "measure/*.py", "metrics/*.py", "store/*.py")
 JOB_VARIABLES = {"local": "", "slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID"}
 
 

@@ -148,6 +148,11 @@ class Memory:
         alignment = _BYTES[self.kind] * value.lanes
         self.code.do(f"store {value}, {self.at(index)}, align {alignment}, !nontemporal !{{i32 1}}")
 
+    def prefetch(self, index: Value, ahead: int) -> None:
+        """Start to load what lies `ahead` bytes further on. An address past the array's end does no harm."""
+        hints = (self.code.constant("i32", number) for number in (0, 3, 1))  # to read, to keep, as data
+        self.code.procedure("prefetch.p0", self.at(index + ahead // _BYTES[self.kind]), *hints)
+
     def gather(self, indices: Value) -> Value:
         like = self.code.constant(self.kind, 0, indices.lanes)
         alignment = self.code.constant("i32", _BYTES[self.kind])
@@ -227,10 +232,10 @@ class Function:
         self._declared[name] = f"declare {callee}({', '.join(value.type for value in arguments)})"
         return self.emit(kind, lanes, f"call {flags} {callee}({', '.join(map(str, arguments))})")
 
-    def procedure(self, name: str) -> None:
-        """Call an intrinsic that takes and gives nothing."""
-        self._declared[name] = f"declare void @llvm.{name}()"
-        self.do(f"call void @llvm.{name}()")
+    def procedure(self, name: str, *arguments: Value) -> None:
+        """Call an intrinsic that gives nothing."""
+        self._declared[name] = f"declare void @llvm.{name}({', '.join(value.type for value in arguments)})"
+        self.do(f"call void @llvm.{name}({', '.join(map(str, arguments))})")
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:

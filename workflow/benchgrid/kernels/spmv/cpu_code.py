@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from ..cpu.ir import Function, Memory, Value, Variable
 
 UNROLL = 4
+AHEAD = 2048
+"""Bytes to prefetch ahead: the loads of x keep the CPU's own prefetcher from running far enough."""
 
 
 class _Product:
@@ -23,6 +25,10 @@ class _Product:
             stop = self._starts[row + 1]
             yield row, start.value, stop
             start.value = stop
+
+    def prefetch(self, entry: Value) -> None:
+        self.values.prefetch(entry, AHEAD)
+        self.columns.prefetch(entry, AHEAD)
 
     def term(self, entry: Value) -> Value:
         return self.values[entry] * self.x[self.columns[entry]]
@@ -49,6 +55,7 @@ def unrolled_code(real: str, index: str) -> Function:
         rest = start + (stop - start) / UNROLL * UNROLL
         sums = [Variable(code.constant(real, 0)) for _ in range(2)]
         with code.loop(start, rest, UNROLL) as entry:
+            product.prefetch(entry)
             for offset in range(UNROLL):
                 sums[offset % 2].value += product.term(entry + offset)
         product.finish(row, rest, stop, sums[0].value + sums[1].value)
@@ -62,6 +69,7 @@ def vector_code(real: str, index: str, lanes: int) -> Function:
     with product.rows() as (row, start, stop):
         total = Variable(code.constant(real, 0, lanes))
         with code.loop(start, stop, lanes) as entry:
+            product.prefetch(entry)
             left = stop - entry
             inside = code.lane_numbers(lanes) < (left < lanes).choose(left, lanes).cast("trunc", "i32")
             values = inside.choose(product.values.load(entry, lanes), 0)

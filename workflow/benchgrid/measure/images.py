@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchgrid.atomic import scratch_name
-from benchgrid.image.apptainer import NEEDS_NAMESPACE, build_command
+from benchgrid.measure.apptainer import NEEDS_NAMESPACE, build_command
 from benchgrid.measure.process import Command, Ended
 from benchgrid.measure.workspace import inner, stage
 from benchgrid.spec import Container

@@ -1,1 +1,0 @@
-"""Before measuring: the Apptainer images that a batch needs."""
