@@ -1,6 +1,7 @@
 """One benchmark's entry in Google Benchmark's output, whichever reporter printed it."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from benchgrid.parsers.fact import Role
@@ -31,8 +32,8 @@ _BOOKKEEPING = frozenset(
 )
 
 
-def console_fields(line: str, number: int, unit: str, counters: list[str]) -> dict[str, Field]:
-    """A console row under the names that JSON uses. `unit` and `counters` come from the table's header."""
+def console_fields(line: str, number: int, unit: str, heads: str) -> dict[str, Field]:
+    """A console row under the names that JSON uses. `unit` and `heads` come from the table's header."""
     if match := _ERROR.search(line):
         key = "skip_message" if match[1] == "SKIPPED" else "error_message"
         return {
@@ -49,6 +50,7 @@ def console_fields(line: str, number: int, unit: str, counters: list[str]) -> di
         "iterations": Field(match[5] + (match[6] or ""), number),
     }
     words = line[match.end() :].split()
+    counters = _counters(heads, line[match.end() :]) if heads else []
     for place, word in enumerate(words):
         name, _, printed = word.rpartition("=")
         # Before counters had names, both rates were printed in steps of 1024.
@@ -64,6 +66,15 @@ def console_fields(line: str, number: int, unit: str, counters: list[str]) -> di
             value = f"{float(counter[1]) * step**exponent:.15g}"
             fields[name] = Field(value, number, {"/s": "1/s", None: ""}.get(counter[4], counter[4]))
     return fields
+
+
+def _counters(heads: str, cells: str) -> list[str]:
+    """The name above each cell. Names may hold spaces, but each ends where its column does."""
+    names = heads.split()
+    ends = [cell.end() for cell in re.finditer(r"\S+", cells) if _COUNTER.fullmatch(cell[0])]
+    if len(names) > len(ends) and set(ends) <= {word.end() for word in re.finditer(r"\S+", heads)}:
+        return [heads[start:end].strip() for start, end in pairwise([0, *ends])]
+    return names if len(names) <= len(cells.split()) else []
 
 
 def add_benchmark(parser: Parser, fields: dict[str, Field]) -> None:

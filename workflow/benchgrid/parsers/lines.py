@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 # Ends a last line that may have been cut short, so that its last word reads as neither number nor unit.
 CUT = "\0"
@@ -12,11 +13,13 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(
 _PREFIX = re.compile(
     r"""\n(?:
         [ ]{0,5}\d{1,6}:(?:[ ]|(?=\r?\n))              # srun --label
-      | \[(?:\d+,\d+\](?:<std(?:out|err)>)?:           # mpirun --tag-output
+      | [ ]{0,8}+\[[\w.@-]{1,80}+,\d++\]<std(?:out|err)>:  # mpirun --tag-output
+      | \[(?:\d+,\d+\]:
           | \d{1,6}\][ ]                               # mpiexec -prepend-rank
           | \d{4}-\d\d-\d\d[T ][\d:.,]{8,18}Z?\][ ])
       | \d{4}-\d\d-\d\dT[\d:.]{8,18}Z[ ]               # CI and container logs
       | >(?:[ ]?>){0,5}[ ]                             # quoted in mail
+      | \|[ ](?=[^|\n]*+\n)                            # likewise; a table's row has a second bar
       | \#\#\#\#[ ]benchgrid[^\n]*
     )""",
     re.VERBOSE,
@@ -28,7 +31,13 @@ _DECIMALS = re.compile(r"-?\d+\.(\d+(?:[eE][-+]\d\d)?)")
 Line = tuple[int, str]
 
 
-def batches(chunks: Iterable[str]) -> Iterator[list[Line]]:
+class Batch(NamedTuple):
+    lines: list[Line]
+    unstripped: list[str]  # every line, from the number `start` on
+    start: int
+
+
+def batches(chunks: Iterable[str]) -> Iterator[Batch]:
     """The stripped lines that hold anything, a chunk at a time. A cut last line comes alone."""
     first, rest, before = 1, "", ""
     for chunk in chunks:
@@ -39,25 +48,27 @@ def batches(chunks: Iterable[str]) -> Iterator[list[Line]]:
         if len(rest) >= _LONGEST:  # drop the line's end too, or its start would be joined to it
             whole = whole[len(whole.partition("\n")[0]) :]
         text, rest = rest + whole, tail
-        if lines := _numbered(text, first):
-            before = lines[-1][1]
-            yield lines
+        if (batch := _numbered(text, first)).lines:
+            before = batch.lines[-1][1]
+            yield batch
         first += text.count("\n") + 1
-    if lines := _numbered(rest, first):
-        *others, (number, last) = lines
+    if (batch := _numbered(rest, first)).lines:
+        *others, (number, last) = batch.lines
         ended = rest.endswith("\r") or _is_whole(last, others[-1][1] if others else before)
-        yield others
-        yield [(number, last if ended else last + CUT)]
+        yield batch._replace(lines=others)
+        yield batch._replace(lines=[(number, last if ended else last + CUT)])
 
 
-def _numbered(text: str, first: int) -> list[Line]:
+def _numbered(text: str, first: int) -> Batch:
     for odd, plain in _PLAIN:
         text = text.replace(odd, plain)
     text = _PREFIX.sub("\n", "\n" + _ESCAPE.sub("", text) + "\n").replace("\r\n", "\n")
-    lines: Iterable[Line] = enumerate(text.split("\n"), first - 1)
+    unstripped = text.split("\n")
+    lines: Iterable[Line] = enumerate(unstripped, first - 1)
     if "\r" in text:  # a progress display redraws its line; editors and grep count that as one
         lines = ((number, part) for number, line in lines for part in line.split("\r"))
-    return [(number, line) for number, raw in lines if (line := raw.strip()) and line != "|"]
+    stripped = [(number, line) for number, raw in lines if (line := raw.strip()) and line != "|"]
+    return Batch(stripped, unstripped, first - 1)
 
 
 def _is_whole(last: str, before: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from benchgrid.parsers.fact import Fact
+from benchgrid.parsers.lines import Batch
 
 Labels = Mapping[str, str]
 _MOST_REMEMBERED = 500_000
@@ -21,6 +22,7 @@ class Profiled(NamedTuple):
 class Log:
     def __init__(self, named: bool) -> None:
         self.named = named  # the user named the formats, so a parser need not doubt that lines are its own
+        self.batch = Batch([], [], 0)
         self.line = 0
         self.cut = False  # the current line ends in `lines.CUT`
         self.facts: list[Fact] = []
@@ -31,6 +33,11 @@ class Log:
         self.repeats_before = 0
         self._blocks: dict[int, int] = {}
         self._block_counts: Counter[str] = Counter()
+
+    def unstripped(self, line: str) -> str:
+        """The current line with its indentation, unless it shares its number with others."""
+        raw = self.batch.unstripped[self.line - self.batch.start]
+        return line if "\r" in raw else raw
 
     def block(self, format: str, experiment: Hashable = None) -> str:
         """The number of an experiment among those of its format. `None` is unlike every other."""

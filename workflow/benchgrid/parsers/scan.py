@@ -66,7 +66,8 @@ def _scan(chunks: Iterable[str], formats: Sequence[str] | None) -> Iterator[list
     last_resorts = [FORMATS[name](name, log) for name in chosen if name not in names]
     awake: list[Parser] = []  # the most recently opened first
     seen = 0
-    for lines in batches(chunks):
+    for log.batch in batches(chunks):
+        lines = log.batch.lines
         log.cut = bool(lines) and lines[-1][1].endswith(CUT)
         for log.line, line in lines:
             seen += 1

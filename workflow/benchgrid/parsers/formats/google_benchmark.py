@@ -17,13 +17,14 @@ _DEEPEST = 8
 
 class GoogleBenchmark(Parser):
     opens = (
-        r"Benchmark\s++Time(?:\(\w++\))?\s++CPU|Run on \(\d++ X |name,iterations,real_time,"
+        r"Benchmark\s++Time(?:\(\w++\))?\s++CPU|Run on \(\d++ X |name,iterations,real_time,|BM_\S"
         r'|"context": ?\{|"benchmarks": ?\[|\{ ?"(?:context": ?\{ ?"(?:date|caches)"|benchmarks": ?\[)'
     )
     patience = 2000  # benchmarks may print between the rows
 
     def start(self) -> None:
-        self.table: tuple[str, list[str]] | None = None  # the unit in the header, and its counters
+        self.table: tuple[str, str] = ("", "")  # the unit in the header, and the heads of its counters
+        self.tabled = False
         self.headers: list[str] = []
         self.objects: list[dict[str, Field]] = []
 
@@ -38,7 +39,8 @@ class GoogleBenchmark(Parser):
             self._json(line)
             self.expect_little_more()
         elif match := _HEADER.match(line):
-            self.table = (match[1] or "", [] if "UserCounters" in match[2] else match[2].split())
+            self.table = (match[1] or "", "" if "UserCounters" in match[2] else match[2])
+            self.tabled = True
         elif line.startswith("name,iterations,real_time,"):
             self.headers = line.replace('"', "").split(",")
         elif match := _RUN_ON.match(line):
@@ -49,7 +51,9 @@ class GoogleBenchmark(Parser):
             self.info(f"l{match[1]}{_CACHE_KINDS[match[2]]}_cache", match[3], "KiB")
         elif self.headers and line[0] == '"':
             return self._csv(line)
-        elif self.table and (fields := console_fields(line, self.log.line, *self.table)):
+        elif (self.tabled or line.startswith("BM_")) and (
+            fields := console_fields(line, self.log.line, *self.table)
+        ):
             add_benchmark(self, fields)
         else:
             if line == "{":

@@ -1,8 +1,10 @@
 """lscpu, flat, as a tree or as JSON, in the languages that it is translated to."""
 
 import re
+from unicodedata import east_asian_width
 
 from benchgrid.parsers.hardware import add_property
+from benchgrid.parsers.lines import CUT
 from benchgrid.parsers.parser import Parser
 
 _TEXT_SPELLINGS = {
@@ -13,7 +15,8 @@ _TEXT_SPELLINGS = {
     "cpu_vendor": "Vendor ID|Anbieterkennung|Identifiant constructeur|ID de fabricante|ID de fornecedor"
     "|Producent-ID|ID producenta|ID výrobce|Tillverkar-ID"
     "|ID прроизводителя|ID производителя|ベンダー ID|厂商 ID",
-    "cpu_flags": "Flags|Markierungen|Drapeaux|Indicadores|Opções|Vlaggen|Flagi|Příznaky|Флаги|フラグ|标记",
+    "cpu_flags": "Flags|Markierungen|Drapeaux|Drapaux|Indicadores|Opções|Vlaggen|Flagi|Příznaky|Флаги"
+    "|フラグ|标记",
     "online_cpus": "On-line CPU(s) list|Liste der Online-CPU(s)|Liste de processeur(s) en ligne"
     "|Lista de la(s) CPU(s) en línea|Lista de CPU(s) on-line|在线 CPU 列表",
     "offline_cpus": "Off-line CPU(s) list",
@@ -43,7 +46,7 @@ _NUMBER_SPELLINGS = {
     "cpu_family": "CPU family|Prozessorfamilie|Famille de processeur|Familia de CPU|Família da CPU"
     "|Семейство ЦПУ|CPU ファミリー|CPU 系列",
     "model": "Model|Modell|Modèle|Modelo|Модель|モデル|型号",
-    "stepping": "Stepping|Révision|Revisión|Степпинг|ステッピング|步进",
+    "stepping": "Stepping|Step|Révision|Revisión|Степпинг|ステッピング|步进",
     "bogomips": "BogoMIPS",
 }
 _PROPERTIES = {
@@ -63,6 +66,8 @@ _EXTREMES = {
     "cpu_min_clock": re.compile("(?i)m[ií]n|м[иі]н|最小|asgari"),
 }
 _ARCHITECTURE = r"(?:x86_64|i[3-6]86|aarch64|armv\d|ppc|s390|riscv|loongarch|mips|sparc)"
+_LEAST_COLUMN = 16  # of a value in lscpu's own layout
+_MOST_PIECES = 500
 
 
 class Lscpu(Parser):
@@ -74,8 +79,17 @@ class Lscpu(Parser):
 
     def start(self) -> None:
         self.field = ""
+        self.column = 0
+        self.pieces: list[str] = []  # of the latest value, which lscpu wraps at a terminal's edge
+        self.first_line = 0
+        self.waiting = ""  # that value's metric, if it is text
 
     def read(self, line: str) -> bool:
+        raw = self.log.unstripped(line)
+        if self.column >= _LEAST_COLUMN and self._goes_on(raw):
+            self.pieces.append(raw[self.column :] + (CUT if self.log.cut else ""))
+            return True
+        self.finish()
         if line[0] in '"{}[]':
             found = _JSON.findall(line)
             for field, data in found:
@@ -85,14 +99,42 @@ class Lscpu(Parser):
                     self._property(self.field, data)
             return bool(found) or line.startswith('"lscpu"')
         match = _FIELD.match(line)
-        return match is not None and self._property(match[1].rstrip(), match[2])
+        if not match:
+            return False
+        key, value = match[1].rstrip(), match[2]
+        metric, unit = _PROPERTIES.get(key, ("", ""))
+        if unit != "text" and not self._property(key, value):
+            return False
+        before = raw[: len(raw.rstrip()) - len(value)]
+        self.column = len(before) + sum(east_asian_width(letter) in "WF" for letter in before)
+        self.pieces = [value + raw[len(raw.rstrip()) :]]
+        self.first_line, self.waiting = self.log.line, metric if unit == "text" else ""
+        return True
+
+    def _goes_on(self, raw: str) -> bool:
+        return (
+            raw[: self.column].isspace()
+            and self.log.line - self.first_line == len(self.pieces) < _MOST_PIECES
+            and len(raw.rstrip()) - self.column <= len(self.pieces[0]) + 1
+        )
+
+    def finish(self) -> None:
+        if self.waiting:
+            # The wrap falls anywhere in a word. A piece short of the width ended in a space.
+            width = max(len(piece.rstrip()) for piece in self.pieces)
+            value = "".join(piece.ljust(width) for piece in self.pieces).strip()
+            if CUT not in value:
+                self.text(self.waiting, value, line=self.first_line)
+        self.column, self.waiting = 0, ""
 
     def _property(self, key: str, value: str) -> bool:
         if key in _PROPERTIES:
             metric, unit = _PROPERTIES[key]
             if unit or metric in ("model", "stepping") or value[:1].isdigit():
                 add_property(self, metric, value, {}, unit)
-        elif key.startswith("Vulnerability "):
+        elif key.startswith("Vulnerability ") or value.startswith(
+            ("Mitigation", "Vulnerable", "Not affected")
+        ):
             pass
         elif not value[:1].isdigit():
             return False

@@ -26,11 +26,20 @@ _DETAILS = re.compile(
 _HEADERS = ("Process", "FP precision", "NumBlocksPerGrid", "NumThreadsPerBlock", "NumIterations")
 _NUMBERS = re.compile(rf"(?<![\w^.-])({NUMBER})(?![\w.\0])")
 _COUNTS = re.compile(r"(nan|NaN/abnormal|zero)=(\d++)[,)]")
-_TIMER = re.compile(r"(TOTAL(?: *+\(\w++\))?|\d[\da-z] \w{5,8}+) *+: *+(\S++) sec")
+_TIMER = re.compile(r"(TOTAL(?: *+\([\w-]++\))?|\d[\da-z] \w{5,8}+) *+: *+(\S++) sec")
 _PROFILED = re.compile(r'==PROF== Profiling "(\w++)"[^:]*+: ([a-z\d]++__[\w.]++) (\d[\d,.]*+)(%?)$')
 _SYMBOLS = re.compile(r"\(~?(\w++): *+(\d++)\)")
 _HOST = re.compile(r"\[(CPU|GPU): ([^\]]*+)\]")
 _PROGRAM = re.compile(r"[ /](g?)check(?:_(cpp|cuda|hip))?\.exe\b")
+_COUNTERS = re.compile(
+    r"\[COUNTERS\] ([A-Za-z][\w +/-]*+)(?:\( *+-?\d++ *+\))? *+: *+([\d.]++)s"
+    r"(?: for .* throughput is ++(\S++) events/s)?"
+)
+_CROSS_SECTION = re.compile(rf"\[XSECTION\] Cross section = \S++ \[({NUMBER})\]")
+_WORKFLOW = re.compile(r"(\w++):(DBL|FLT|MIX)\+[^/]*+/(\w++)\+")
+_WORKFLOW_PRECISIONS = {"DBL": "fp64", "FLT": "fp32", "MIX": "mixed"}
+_SIMD = re.compile(r"\('(\w++)'|\((AVX\w*+|SSE[\w.]*+)")
+_TAGS = {"(GPU) ": "gpu", "(CPU) ": "cpu", "(HET) ": "cpu+gpu"}  # on each line of a heterogeneous build
 _FAILURES = ("ERROR!", "ERROR (", "Floating Point Exception", "[  FAILED  ]")
 _MOST_VALUES = 1000
 
@@ -39,6 +48,7 @@ class Madgraph(Parser):
     opens = (
         r"Process *+= \w++ ?(?:\[|$)|FP precision *+=|EvtsPerSec\[|MeanMatrixElemValue|NumBlocksPerGrid"
         r"|NumIterations *+=|TotalTimeInWaveFuncs|runExe |perf stat .*check\.exe|On \S++ \[CPU: "
+        r"|\[COUNTERS\] |\[XSECTION\] |\((?:GPU|CPU|HET)\) (?:Process|EvtsPerSec|NumBlocks)"
     )
     holds = True
 
@@ -47,9 +57,19 @@ class Madgraph(Parser):
         # Added when the block ends, as its labels are known only then.
         self.values: list[tuple[str, str, str, dict[str, str], Role, int]] = []
         self.keys: set[str] = set()
+        self.stages: set[str] = set()  # of a madevent run
         self.measured = False
 
     def read(self, line: str) -> bool:
+        if device := _TAGS.get(line[:6]):
+            if self.labels.get("device", device) != device:
+                self.restart()
+            ours = self._read(line[6:])
+            self.labels["device"] = device
+            return ours
+        return self._read(line)
+
+    def _read(self, line: str) -> bool:
         key, equals, value = line.partition("=")
         if equals and key and self._assignment(key.strip(), value.strip()):
             pass
@@ -67,11 +87,32 @@ class Madgraph(Parser):
         elif line.startswith("On ") and (found := _HOST.findall(line)):
             for kind, name in found:
                 self.text(f"{kind.lower()}_model", re.sub(r"^\d++x ", "", name))
+        elif line.startswith(("[COUNTERS] ", "[XSECTION] ")):
+            self._madevent(line)
+        elif line.startswith(("Executing ' ", "*** EXECUTE ")):
+            self.restart()  # an error from here on is the next program's
         elif line.startswith(_FAILURES):
             self.fail(line)
         else:
             return False
         return True
+
+    def _madevent(self, line: str) -> None:
+        timer, section = _COUNTERS.match(line), _CROSS_SECTION.match(line)
+        if not (timer or section):
+            return
+        stage = snake(timer[1]) if timer else "cross_section"
+        if self.keys or stage in self.stages or (section and self.stages):
+            self.restart()
+        self.stages.add(stage)
+        if timer:
+            self._add("time", timer[2], "s", {"stage": stage})
+            if timer[3]:
+                # A stage too short for the clock prints an infinite rate, which spoils nothing else.
+                role: Role = "result" if timer[3][-1].isdigit() else "info"
+                self._add("throughput", timer[3], "1/s", {"stage": stage}, role)
+        elif section:
+            self._add(stage, section[1])
 
     def _add(
         self,
@@ -92,12 +133,14 @@ class Madgraph(Parser):
             self.log.profiled = Profiled(self.labels, self.log.line, self.failure[0] if self.failure else "")
 
     def _assignment(self, key: str, value: str) -> bool:
+        if key.endswith(")") and (bare := key.partition(" ")[0]) in _RESULTS:
+            key = bare
         stage, detail = _STAGE.match(key), _DETAILS.fullmatch(key)
         setting = key in _HEADERS or key.startswith(("Internal loops", "OMP threads", "Workflow summary"))
         if not (stage or detail or setting or key in _RESULTS):
             return False
         # Every run prints the same keys, so one that comes again begins another experiment.
-        if key in self.keys or (self.measured and key in _HEADERS):
+        if key in self.keys or self.stages or (self.measured and key in _HEADERS):
             self.restart()
         self.keys.add(key)
         numbers = _NUMBERS.findall(value)
@@ -139,8 +182,13 @@ class Madgraph(Parser):
         elif key.startswith("OMP threads") and is_number(word):
             self.labels["threads"] = word
         elif key.startswith("Internal loops"):
-            simd = re.search(r"\('(\w++)'", value)
-            self.labels["simd"] = simd[1] if simd else "none" if word == "SCALAR" else word.lower()
+            simd = _SIMD.search(value)
+            unnamed = "none" if "SCALAR" in value else word.lower()
+            self.labels["simd"] = (simd[1] or simd[2]).lower() if simd else unnamed
+        elif key.startswith("Workflow summary") and (match := _WORKFLOW.match(value)):
+            self.labels.setdefault("precision", _WORKFLOW_PRECISIONS[match[2]])
+            if match[1] == "CPP":
+                self.labels.setdefault("simd", match[3])
 
     def finish(self) -> None:
         for metric, printed, unit, labels, role, line in self.values:

@@ -31,12 +31,13 @@ _MOST_STRAY_LINES = 3
 
 class PerfStat(Parser):
     opens = (
-        r"Performance counter stats for|# started on |#\s++time\s.*events"
+        r"Performance counter stats for|# started on |#\s++time\s.*events|----- ++\d"
         r'|\{? ?"counter-value"|\{? ?"(?:interval|cpu|core|cache|cluster|die|socket|node|thread)" ?:.*"event"'
         r"|[A-Za-z][\w./:-]*+(?<=\d)[,;][\d.]++[,;]\w*+[,;][a-z][\w:-]*+[,;]\d"
         rf"|(?=[\d<CSNs])(?:summary)?{_GAP}*+(?:(?:CPU|[SN])\d[\dA-Z-]*+{_GAP}++)?"
         rf"(?:<not (?:counted|supported)>|(?<={_GAP})(?:seconds time elapsed|(?:msec|Joules|ns)[,;|:\s]"
-        rf"|{COMMON_EVENT}|[A-Za-z][\w./=:-]*+(?:[,;|\t][\d.]++%)?[,;|\t]\d++[,;|\t]\d++[.,]\d\d\b))"
+        rf"|{COMMON_EVENT}|[A-Za-z][\w./=:-]*+(?:,[\w=,]++/\w*+| \[\w++\])?"
+        r"(?:[,;|\t][\d.]++%)?[,;|\t]\d++[,;|\t]\d++[.,]\d\d\b))"
     )
     holds = True
 
@@ -56,6 +57,8 @@ class PerfStat(Parser):
     def read(self, line: str) -> bool:
         if line[0] in "#([":
             return self._comment(line)
+        if line[0] == "-":
+            line = line.removeprefix("----- ").lstrip()  # madgraph4gpu's scripts mark perf's rows so
         if "seconds " in line and (match := _SECONDS.match(line)):
             return self._seconds(*match.groups())
         if line.startswith("Performance c") and (match := _TITLE.fullmatch(line)):

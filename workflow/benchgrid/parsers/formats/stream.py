@@ -7,7 +7,7 @@ from benchgrid.parsers.values import PRECISION_OF_BYTES, is_number, precision
 
 _HEADER = re.compile(r"Function\s++(?:Best[ -])?Rate\s*+\(?([KMGT]i?B/s)(?:ec)?\)?(.*)")
 _TIME_COLUMN = re.compile(r"(Avg|Min|Max|RMS|Med\w*+)[ _]time(?: ?\((\w++)\))?", re.IGNORECASE)
-_ROW = re.compile(r"([A-Za-z]\w*+)\s*+:\s*+([-\d.*inf].*)")
+_ROW = re.compile(r"([A-Za-z]\w*+)\s*+:\s*+([-+\d.*infIN].*)")
 _OLD_NAMES = {"assignment": "copy", "scaling": "scale", "summing": "add", "saxpying": "triad"}
 _OPS = {"copy", "scale", "add", "triad"}
 _SETTING = re.compile(

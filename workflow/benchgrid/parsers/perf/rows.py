@@ -68,6 +68,7 @@ def _csv(separator: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?:({_TIME}|summary){s})?(?:(CPU\d++|[A-Za-z][^{s}]*-\d++){s}|({_GROUP}){s}\d++{s})?"
         rf"({_UNCOUNTED}|\d++(?:[.,]\d\d(?:\d{{4}})?)?){s}(?:([A-Za-z/']*+){s})?({event})"
+        r"(?: \[(\w++)\])?"
         rf"(?:(?:{s}([A-Za-z/][^{s}]*+)?)??(?:{s}({_PERCENT})%)?{s}\d++{s}(\d++[.,]\d\d)(?!\d)"
         rf"(?:{s}({_PERCENT})%)?(?:{s}(-?\d++(?:[.,]\d++)?){s}(.+))?|(?:{s}({_PERCENT})%)?$)"
     )
@@ -76,7 +77,10 @@ def _csv(separator: str) -> re.Pattern[str]:
 def csv_row(line: str, separator: str) -> Row | None:
     if not (match := _csv(separator).match(line)):
         return None
-    time, cpu, group, count, unit, event, cgroup, error, share, late, figure, name, alone = match.groups()
+    time, cpu, group, count, unit, event, pmu, cgroup, error, share, late, figure, name, alone = (
+        match.groups()
+    )
+    event = f"{pmu}/{event}/" if pmu else event
     remark = figure and f"{figure} {name}"
     return Row(
         time,
