@@ -4,12 +4,20 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
+import time
 from collections import Counter
 
 import psutil
 import pytest
 
 import needs
+from benchgrid.engine.work import Work
+from benchgrid.errors import BenchgridError
+from benchgrid.folders import CONFIG, BatchFolder
+from benchgrid.plan.project import load_project
+from benchgrid.schedulers.follow import SCHEDULERS
+from benchgrid.schedulers.patience import Patience
 from support.project import SUMMARY, processes_with, until
 
 # The fourth process to start waits until the file `go` appears.
@@ -256,3 +264,66 @@ def test_a_full_disk_damages_no_record(project, pbs):
     assert "damaged" not in project.measure()
     assert project.row(metric="rate")["n"] == "4"
     assert len(project.trace()) == 2
+
+
+def test_slow_builds_are_made_once_and_do_not_count_as_too_long(project, pbs):
+    project.configure("""
+        machines: {c: {scheduler: pbs, walltime: 12s}}
+        repeats: 2
+        kernels: {k: {build: 'sleep 3; echo {x} >>$TRACE', run: 'true', params: {x: [a, b, c, d]}}}
+    """)
+    project.measure()
+    assert [row["status"] for row in project.rows()] == ["ok"] * 4
+    assert len(project.trace()) < 4 + len(
+        pbs.submitted()
+    )  # a job may end between a build and its last repeat
+
+
+def test_a_job_that_failed_before_its_id_was_learnt(project, pbs):
+    configure(project, pbs, "arch: sparc")
+    pbs.set("mute", True)
+    pbs.set("slow", True)
+    assert "arch: sparc" in project.measure(ok=False)
+    assert len(pbs.submitted()) == 1
+
+
+def test_a_killed_drivers_queued_job_is_cancelled_once_all_its_cells_are_edited(project, pbs):
+    configure(project, pbs)
+    go(project)
+    pbs.hold_all(True)
+    first = project.start_snakemake(SUMMARY)
+    until(lambda: "submitted job" in first.output())
+    first.kill()
+    project.edit("echo started", "echo begun", "work.sh")
+    second = project.start_snakemake(SUMMARY)
+    until(lambda: pbs.live() == ["1.n060"])
+    pbs.hold_all(False)
+    project.finish(second)
+    assert_complete(project)
+
+
+def test_a_job_that_waits_too_long_is_left_for_the_next_invocation(project, pbs, monkeypatch):
+    configure(project, pbs)
+    go(project)
+    pbs.hold_all(True)
+    project.edit("repeats: 2", "repeats: 2\nmax_age: 1d")
+    for name in ("PATH", "TRACE", "OUTSIDE"):
+        monkeypatch.setenv(name, project.env[name])
+    monkeypatch.chdir(project.path)
+    a_day_ago = time.time() - 86400
+    work = Work(
+        load_project(CONFIG.read_bytes(), CONFIG), "pbs", [], a_day_ago, Patience(print, threading.Event())
+    )
+    work.plan(force=False, executing=True)
+    ((batch, spec),) = work.batches.items()
+    spec.planned = time.time()
+    work.freeze(batch)
+    folder = BatchFolder.of("c", batch)
+    with pytest.raises(BenchgridError, match="still queued"):
+        work.follow(batch, lambda options: SCHEDULERS["pbs"].submit(options, folder))
+    driver = project.start_snakemake(SUMMARY)
+    until(lambda: "taking over" in driver.output())
+    pbs.hold_all(False)
+    project.finish(driver)
+    assert len(pbs.submitted()) == 1
+    assert_complete(project)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import needs
-from support.project import Project
+from support.project import MPI_ON_LOOPBACK, Project
 
 
 def configure(project, cluster, machine="", kernel="", more=""):
@@ -100,8 +100,7 @@ def test_two_ranks_of_real_mpi(project, cluster):
     shutil.copytree(needs.ROOT / "examples/mpi", project.path, dirs_exist_ok=True)
     project.edit("local: {}", f"c: {{scheduler: {cluster.name}}}")
     project.edit("kernels:", "repeats: 1\nkernels:")
-    project.env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-    project.env |= {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo"}
+    project.env |= MPI_ON_LOOPBACK
     project.measure()
     assert project.row(metric="ranks")["value"] == "2"
     (job,) = cluster.submitted()
@@ -126,7 +125,7 @@ def test_a_failing_setup_fails_the_cells(project, cluster):
 
 def test_slurm_gets_every_key_of_the_request(project, slurm):
     keys = "account: a b, gpus: 1, memory: 1.5GB, qos: normal, constraint: fast, walltime: 100:00:00"
-    configure(project, slurm, f"{keys}, scheduler_args: [--nice=5]")
+    configure(project, slurm, f"{keys}, scheduler_args: [--nice=5, --gres-flags=disable-binding, -J mine]")
     project.measure()
     (job,) = slurm.submitted()
     for words in (
@@ -190,3 +189,45 @@ def test_without_the_schedulers_commands_the_cells_are_pending(project, pbs):
         pytest.skip("this machine has a PBS of its own")
     assert "is not on PATH" in project.measure(ok=False)
     assert project.row()["status"] == "pending"
+
+
+def test_what_benchgrid_adds_to_a_request_does_not_make_it_impossible(project, slurm):
+    configure(
+        project,
+        slurm,
+        "constraint: fast",
+        "params: {threads: [1, 4]}",
+        "capped: {scheduler: slurm, partition: capped}",
+    )
+    project.measure()
+    assert project.values("machine") == {"c": 1e9, "capped": 1e9}
+    assert len(project.rows(status="skipped", param_threads="4")) == 2
+
+
+def test_a_shared_node_is_used_only_as_far_as_granted(project, cluster):
+    configure(project, cluster, "exclusive: false, cpus: 1")
+    project.edit("${OMP_NUM_THREADS:-9}", "$(nproc)")
+    project.measure()
+    assert project.values("machine") == {"c": 1e9}
+
+
+def test_a_host_that_is_out_of_service_holds_up_no_other(project, slurm):
+    slurm.call("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=broken fan")
+    configure(project, slurm, "hosts: [n1, n2]")
+    project.measure(ok=False)
+    assert project.values("param_host") == {"n1": 9e9}
+    assert "broken fan" in project.row(status="pending")["detail"]
+
+
+def test_batches_wait_for_a_place_under_a_limit_on_jobs(project, pbs):
+    pbs.set("limited", True)
+    configure(project, pbs, "hosts: [n1, n2]")
+    project.measure()
+    assert len(project.values("param_host")) == 2
+
+
+def test_a_machine_is_driven_only_from_its_submit_host(project, pbs):
+    configure(project, pbs, "submit_host: '*'", more="far: {scheduler: pbs, submit_host: login*.elsewhere}")
+    project.measure()
+    assert set(project.trace()) == {"c"}
+    assert "on login*.elsewhere" in project.measure("--config", "machine=far", ok=False)

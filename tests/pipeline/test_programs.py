@@ -8,7 +8,7 @@ import signal
 import pytest
 
 import needs
-from support.project import SUMMARY, Project, processes_with, until
+from support.project import MPI_ON_LOOPBACK, SUMMARY, Project, processes_with, until
 
 ODD = [
     "a b",
@@ -225,3 +225,18 @@ def test_copying_one_clusters_store_into_anothers_gives_one_summary(project):
     project.measure()
     assert [(row["machine"], row["status"]) for row in project.rows()] == [("one", "ok"), ("two", "ok")]
     assert project.trace() == ["one", "two"]
+
+
+def test_an_mpi_rank_gets_a_cpu_for_each_thread_or_fails(project):
+    needs.program("mpirun")
+    project.env |= MPI_ON_LOOPBACK
+    project.configure("""
+        repeats: 1
+        kernels:
+          free: &k {launcher: mpirun -np 1, run: 'echo rate: $(env -u OMP_NUM_THREADS nproc)',
+                    params: {threads: 2}, metrics: RATE}
+          bound: {<<: *k, launcher: mpirun -np 1 --bind-to hwthread}
+    """)
+    project.measure()
+    assert project.values("kernel")["free"] >= 2e9
+    assert "bound a rank with 2 threads to 1 CPUs" in project.row(kernel="bound", status="failed")["detail"]

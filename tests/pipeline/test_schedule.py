@@ -7,7 +7,7 @@ import pytest
 
 from benchgrid.errors import BenchgridError
 from benchgrid.unattended.cron import cron_times
-from support.project import Project
+from support.project import Project, until
 
 # Keeps its table in a file, so that the tests never touch a real one.
 CRONTAB = """
@@ -57,12 +57,12 @@ def test_an_entry_is_installed_only_when_asked_and_keeps_the_others(project, pro
     assert not table.exists()
     project.benchgrid(*schedule, "--install")
     table.write_text(f"MAILTO=me\n{table.read_text()}@daily backup")
-    project.benchgrid(*schedule, "--install", "--at", "03:30")
+    project.benchgrid(*schedule, "--install", "--at", "03:30", "--profile", "pbs", "--profile", "local")
     assert re.findall(r"^\d+ \d+", table.read_text(), re.MULTILINE) == ["30 3"]
     (project.outside / "broken").touch()
     assert "nothing was changed" in project.benchgrid(*schedule, "--install", ok=False)
     (project.outside / "broken").unlink()
-    project.benchgrid(*schedule, "--remove")
+    assert "Removed" in project.benchgrid(*schedule, "--remove")
     assert table.read_text() == "MAILTO=me\n@daily backup\n"
 
 
@@ -70,3 +70,14 @@ def test_an_entry_is_installed_only_when_asked_and_keeps_the_others(project, pro
 def test_a_time_that_cron_would_misread_is_refused(at):
     with pytest.raises(BenchgridError):
         cron_times(at)
+
+
+def test_a_run_that_is_ended_still_leaves_its_status_and_notifies(project):
+    project.configure(f"kernels: {{k: {{run: 'echo x >>{project.trace_file}; sleep 600'}}}}")
+    project.benchgrid("schedule", "--notify", "touch notified")
+    script = project.start("bash", *project.path.glob("nightly/*.sh"))
+    until(project.trace)
+    script.terminate()
+    project.finish(script, ok=False)
+    assert (project.path / "notified").exists()
+    assert next(project.path.glob("nightly/logs/*.status")).read_text() != "0\n"

@@ -8,13 +8,14 @@ from benchgrid import folders
 from benchgrid.engine.work import Work
 from benchgrid.parse.assemble import assemble
 from benchgrid.plan.project import load_project
+from benchgrid.schedulers.patience import Patience
 from benchgrid.summary.summary import write_summary
 
 
 def invoke():
     """Measure what is due in the working directory, and return the summary's rows."""
     project = load_project(folders.read_config(folders.CONFIG), folders.CONFIG)
-    work = Work(project, "local", [], time.time(), lambda text: None, threading.Event())
+    work = Work(project, "local", [], time.time(), Patience(lambda text: None, threading.Event()))
     work.plan(force=False, executing=True)
     for batch in work.batches:
         work.freeze(batch)

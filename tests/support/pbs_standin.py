@@ -1,6 +1,7 @@
 """qsub, qstat, qdel and pbsnodes of a small PBS that really runs its jobs: pbs_standin.py FOLDER COMMAND ...
 
-Files in FOLDER set its mood: `history`, `down`, `held`, `torque`, and `mute`, which loses qsub's next answer.
+Files in FOLDER set its mood: `history`, `down`, `held`, `limited`, `torque`, and `mute`, which loses qsub's next answer
+(with `slow`, only after the job has ended).
 It answers as OpenPBS 23.06 does, or as Torque's documentation says.
 """
 
@@ -74,6 +75,8 @@ def qsub():
     seconds = sum(int(part) * 60**power for power, part in enumerate(reversed(walltime.split(":"))))
     if queue == "short" and seconds > 86400:
         fail(188, "qsub: Job violates queue and/or server resource limits")
+    if mood("limited") and any(load(path.stem)["state"] in "QR" for path in FOLDER.glob("*.job")):
+        fail(38, "qsub: would exceed queue generic's per-user limit")
     chunk = chunk_of(resources)
     fitting = [
         name
@@ -92,6 +95,8 @@ def qsub():
         [sys.executable, "-S", __file__, FOLDER, "mom", job["id"]], start_new_session=True, **quiet
     )
     if mood("mute"):
+        while mood("slow") and load(job["id"])["state"] != "F":
+            time.sleep(0.05)
         (FOLDER / "mute").unlink()
         fail(162, "qsub: End of File")
     print(job["id"])
@@ -139,6 +144,8 @@ def qstat():
     if "-x" in ARGUMENTS and not mood("history"):
         fail(0, f"qstat: PBS is not configured to maintain job history {names[0]}")
     for name in names or [path.stem for path in FOLDER.glob("*.job")]:
+        if not name[0].isdigit():
+            fail(170, f"qstat: Unknown queue destination {name}")
         job = load(name)
         if job and (job["state"] != "F" or "-x" in ARGUMENTS):
             show(job)

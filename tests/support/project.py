@@ -17,6 +17,12 @@ from benchgrid.cli.init import init
 BIN = Path(sys.executable).parent
 SUMMARY = "results/summary.csv"
 RATE = r"{rate: {pattern: 'rate: (\S+)', unit: GB/s}}"
+MPI_ON_LOOPBACK = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
 
 
 def until(condition, seconds=60):

@@ -46,6 +46,7 @@ NodeName=n2 NodeAddr=127.0.0.1 Port={ports[2]} CPUs=256 RealMemory=16000
 PartitionName=main Nodes=n1,n2 Default=YES MaxTime=5-00:00:00
 PartitionName=oasis Nodes=n1,n2 DefaultTime=60
 PartitionName=short Nodes=n1 MaxTime=10
+PartitionName=capped Nodes=n1 MaxMemPerNode=8000
 PartitionName=urgent Nodes=n1,n2 PriorityTier=10
 """
 

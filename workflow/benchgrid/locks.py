@@ -4,6 +4,8 @@ import fcntl
 import os
 from pathlib import Path
 
+from benchgrid.errors import BenchgridError
+
 
 def open_lock(path: Path) -> int:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -15,6 +17,10 @@ def try_lock(descriptor: int) -> bool:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
+    except OSError as error:
+        raise BenchgridError(
+            f"this file system has no locks ({error.strerror}); move the project, or have it mounted with flock"
+        ) from error
     return True
 
 

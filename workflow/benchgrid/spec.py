@@ -125,6 +125,7 @@ class Request(NamedTuple):
     constraint: str = ""
     extra: Sequence[str] = ()
     least_cpus: int = 1
+    all_memory: bool = False  # for an exclusive Slurm job, which otherwise gets the CPUs but not the memory
 
 
 @dataclass(slots=True)

@@ -1,7 +1,9 @@
 """benchgrid doctor."""
 
+import signal
 import sys
 import threading
+import time
 from typing import Annotated
 
 import typer
@@ -14,7 +16,7 @@ def doctor(
     machines: Annotated[
         list[str] | None, typer.Argument(metavar="[MACHINE]...", help="By default, all.")
     ] = None,
-    wait: Annotated[int, typer.Option(min=1, help="Seconds to wait for the jobs.")] = 600,
+    wait: Annotated[int, typer.Option(min=1, help="Seconds that a job may wait in the queue.")] = 600,
     configfile: ConfigFile = folders.CONFIG,
 ) -> None:
     """Try each machine with one short job, and say how to mend what is missing."""
@@ -23,24 +25,23 @@ def doctor(
     from benchgrid.plan.project import load_project
     from benchgrid.plan.selection import chosen
     from benchgrid.schedulers.follow import forget_callers_job
-    from benchgrid.unattended.doctor import Finding, examine
+    from benchgrid.schedulers.patience import Patience
+    from benchgrid.unattended.doctor import examine
 
     project = load_project(folders.read_config(configfile), configfile)
     names = chosen("machine", machines, project.sites)
     forget_callers_job()
-    stop = threading.Event()
-    timer = threading.Timer(wait, stop.set)
-    timer.start()
-
-    def findings(name: str) -> list[Finding]:
-        return list(examine(project, name, lambda text: print(text, file=sys.stderr), stop))
-
+    patience = Patience(
+        lambda text: print(text, file=sys.stderr), threading.Event(), until=time.time() + wait
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ThreadPoolExecutor(len(names)) as pool:
         try:
-            found = dict(zip(names, pool.map(findings, names), strict=True))
+            found = dict(
+                zip(names, pool.map(lambda name: list(examine(project, name, patience)), names), strict=True)
+            )
         finally:
-            timer.cancel()
-            stop.set()
+            patience.stop.set()
     for name, lines in found.items():
         print(name, *(f"  {line.verdict:10} {line.name}: {line.words}" for line in lines), sep="\n")
     if any(line.verdict == "missing" for lines in found.values() for line in lines):

@@ -84,6 +84,7 @@ class Peak(Section):
 
 class Machine(Section):
     scheduler: Annotated[Literal["local", "slurm", "pbs"], BeforeValidator(_lower)] = "local"
+    submit_host: Many[Text] = Field(default=[], description="Drive it only from these hosts, such as login*")
     partition: Text = Field(default="", description="Slurm partition")
     queue: Text = Field(default="", description="PBS queue, or queue@server")
     account: Text = ""

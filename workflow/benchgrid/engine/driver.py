@@ -79,12 +79,7 @@ class Driver:
             elif engine.executing and engine.scheduler != "local":
                 from benchgrid.engine.executors import adapt
 
-                adapt(
-                    engine.plugin,
-                    engine.scheduler,
-                    lambda batch, submit: work.follow(batch, submit, engine.latency),
-                    self._stop,
-                )
+                adapt(engine.plugin, engine.scheduler, work.follow, self._stop)
         engine.force(outdated := self._freshness.outdated(state))
         if "summary" not in outdated:
             engine.say("\n".join(self._freshness.remarks))
@@ -100,16 +95,19 @@ class Driver:
         """All that plan and results depend on, other than the store, the project's files and the time."""
         code = code_digest("**/*.py", "kernels/**/*.cl", "report/templates/*")
         asked = [content_digest(self._config), self._engine.options, self._engine.scheduler, os.getcwd()]
+        asked.append(os.uname().nodename)
         return digest([asked, code, host.hardware_key(), host.local_cpus(), host.installed()])
 
     @cached_property
     def _work(self) -> "Work":
         from benchgrid.engine.work import Work
         from benchgrid.plan.project import load_project
+        from benchgrid.schedulers.patience import Patience
 
         engine = self._engine
         project = load_project(self._config, engine.configfile)
-        return Work(project, engine.scheduler, engine.options, self._now, engine.say, self._stop)
+        patience = Patience(engine.say, self._stop, engine.latency)
+        return Work(project, engine.scheduler, engine.options, self._now, patience)
 
     @cached_property
     def _files(self) -> "ResultFiles":

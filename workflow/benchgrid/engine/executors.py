@@ -20,8 +20,7 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from benchgrid.errors import BenchgridError
 from benchgrid.folders import BatchFolder
 from benchgrid.schedulers.base import complaint, start_script
-
-Submit = Callable[[Sequence[str]], str]
+from benchgrid.schedulers.follow import Submit
 
 
 def _folder(job: Any) -> BatchFolder:
@@ -93,9 +92,13 @@ class _Following:
 class _Slurm(_Following):
     def __post_init__(self) -> None:
         # The plugin's own asks the controller about job arrays, and would fail or hang in an outage.
-        self.run_uuid, self.slurm_logdir = "benchgrid", Path(".snakemake/slurm_logs")
+        self.run_uuid = "benchgrid"
         self._failed_nodes: set[str] = set()
         self._main_event_loop = None
+
+    def run_job(self, job: Any) -> None:
+        self.slurm_logdir = _folder(job).path
+        super().run_job(job)  # type: ignore[misc]
 
     def get_account_arg(self, job: Any) -> Any:
         yield ""

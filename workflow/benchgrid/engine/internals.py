@@ -47,7 +47,7 @@ class Engine:
 
     @property
     def latency(self) -> float:
-        return float(self._workflow.execution_settings.latency_wait)
+        return float(getattr(self._workflow.execution_settings, "latency_wait", 0))
 
     @property
     def plugin(self) -> Any:

@@ -1,11 +1,9 @@
 """The measuring that one invocation does: its plan, its batches, and what became of them."""
 
 import shutil
-import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
-from zipfile import BadZipFile
 
 from benchgrid import folders
 from benchgrid.digest import digest
@@ -13,31 +11,30 @@ from benchgrid.errors import BenchgridError
 from benchgrid.folders import BatchFolder
 from benchgrid.parse.assemble import Situation
 from benchgrid.plan.batches import make_batches
-from benchgrid.plan.due import Due
+from benchgrid.plan.due import DUE_AT, Due
 from benchgrid.plan.explain import explain
 from benchgrid.plan.freeze import freeze, read_spec
 from benchgrid.plan.project import DueCells, Project, due_cells
-from benchgrid.plan.selection import command_for, driven_by
+from benchgrid.plan.selection import driven_by, how_to_drive
 from benchgrid.schedulers import local
 from benchgrid.schedulers.base import Refused
-from benchgrid.schedulers.follow import Follower, Lost, forget_callers_job
-from benchgrid.schedulers.progress import Say
+from benchgrid.schedulers.follow import Follower, Submit, forget_callers_job
+from benchgrid.schedulers.patience import Lost, Patience
 from benchgrid.spec import Cell, Spec
 from benchgrid.store.index import Index
+
+_LEAST_WAIT = 3600.0
 
 
 class Work:
     def __init__(
-        self,
-        project: Project,
-        scheduler: str,
-        options: Sequence[str],
-        now: float,
-        say: Say,
-        stop: threading.Event,
+        self, project: Project, scheduler: str, options: Sequence[str], now: float, patience: Patience
     ) -> None:
         self.project, self.driven = project, driven_by(project.config, scheduler, options)
-        self._scheduler, self._now, self._say, self._stop = scheduler, now, say, stop
+        self._scheduler, self._now, self._say = scheduler, now, patience.say
+        # With max_age the project is run again and again, and one stuck job must not block those runs.
+        age = project.config.max_age
+        self._patience = replace(patience, until=now + max(DUE_AT * age, _LEAST_WAIT)) if age else patience
         self.batches: dict[str, Spec] = {}
         self._lost: dict[str, str] = {}
         self._planned: dict[Cell, Due] = {}
@@ -72,16 +69,26 @@ class Work:
         local.await_earlier_batches()
         if self._scheduler != "local":
             forget_callers_job()
-        living = []
+        living, current = [], {task.cell: task.fingerprint for task in self.project.tasks}
         for folder in map(BatchFolder, sorted(folders.BATCHES.glob("*/*"))):
-            with suppress(FileNotFoundError, BadZipFile, Refused, TypeError):
-                spec = read_spec(folder) if folder.job_id.exists() else None
-                if spec and spec.scheduler != self._scheduler:
-                    continue
-                if spec and Follower(spec, folder, self._say, self._stop, 0).live_job():
-                    living += [spec] * (spec.store == str(self.project.store.absolute()))
-                    continue
-            shutil.rmtree(folder.path, ignore_errors=True)
+            spec = read_spec(folder) if folder.job_id.exists() else None
+            if spec and spec.scheduler != self._scheduler:
+                continue
+            try:
+                job = spec and (follower := Follower(spec, folder, self._patience)).live_job()
+            except (Refused, Lost):  # it may live, and nothing can be submitted now either
+                continue
+            if not spec or not job:
+                shutil.rmtree(folder.path, ignore_errors=True)
+            elif spec.store != str(self.project.store.absolute()):  # this project is a copy of the job's own
+                continue
+            elif job.phase != "running" and all(
+                current.get(task.cell, task.fingerprint) != task.fingerprint for task in spec.tasks
+            ):
+                self._say(f"{spec.machine}: every cell of the queued job {job.id} has been edited since")
+                follower.cancel()
+            else:
+                living.append(spec)
         return living
 
     def _folder(self, batch: str) -> BatchFolder:
@@ -98,15 +105,15 @@ class Work:
             self._attempt(batch, write)
 
     def build_images(self, batch: str) -> None:
-        local.run_script(self.batches[batch], self._folder(batch), "images", self._say, self._stop)
+        local.run_script(self.batches[batch], self._folder(batch), "images", self._patience)
 
     def measure_here(self, batch: str) -> None:
         self._attempt(
-            batch, lambda: local.measure_here(self.batches[batch], self._folder(batch), self._say, self._stop)
+            batch, lambda: local.measure_here(self.batches[batch], self._folder(batch), self._patience)
         )
 
-    def follow(self, batch: str, submit: Any, latency: float) -> None:
-        follower = Follower(self.batches[batch], self._folder(batch), self._say, self._stop, latency)
+    def follow(self, batch: str, submit: Submit) -> None:
+        follower = Follower(self.batches[batch], self._folder(batch), self._patience)
         self._attempt(batch, lambda: follower.follow(submit))
 
     def _attempt(self, batch: str, action: Callable[[], None]) -> None:
@@ -133,9 +140,8 @@ class Work:
         }
         pending = {}
         for cell, due in (self._planned | found.unsettled()).items():
-            scheduler = self.project.sites[cell.machine].settings.scheduler
             if cell not in measured:
-                elsewhere = "" if scheduler == self._scheduler else f"run {command_for(scheduler)}"
+                elsewhere = how_to_drive(self.project.config.machines[cell.machine], self._scheduler)
                 pending[cell] = due._replace(
                     reason="; ".join(filter(None, (causes.get(cell), due.reason, elsewhere)))
                 )

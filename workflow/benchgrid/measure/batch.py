@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -47,47 +48,69 @@ def alternating(tasks: Sequence[Numbered]) -> Iterator[list[Numbered]]:
             yield group
 
 
-def measure(job: Job, refusal: str) -> Ending:
-    """With a `refusal`, every cell fails for that reason."""
-    spec = job.spec
-    finished, attempts = stored(spec)
-    left = [(number, task) for number, task in enumerate(spec.tasks) if number not in finished]
-    builds = Builds(job, (task for _, task in left))
-    if any(task.builtin for _, task in left):
-        kernels = [name for name in job.archive.namelist() if name.startswith("benchgrid/kernels/")]
-        job.archive.extractall(job.scratch / "code", ["benchgrid/__init__.py", *kernels])
+class Batch:
+    def __init__(self, job: Job, refusal: str) -> None:
+        """With a `refusal`, every cell fails for that reason."""
+        self._job, self._spec, self._refusal = job, job.spec, refusal
+        self._finished, self._attempts = stored(job.spec)
+        self._left = [
+            (number, task) for number, task in enumerate(job.spec.tasks) if number not in self._finished
+        ]
+        self._builds = Builds(job, (task for _, task in self._left))
+        self._changed = ""
 
-    def begin(number: int, task: Task) -> Iterator[str]:
+    def measure(self) -> Ending:
+        job, store = self._job, Path(self._spec.store)
+        if any(task.builtin for _, task in self._left):
+            kernels = [name for name in job.archive.namelist() if name.startswith("benchgrid/kernels/")]
+            job.archive.extractall(job.scratch / "code", ["benchgrid/__init__.py", *kernels])
+        try:
+            flushed = time.monotonic()
+            for group in alternating(self._left):
+                while group:
+                    self._take_turns(group)
+                if time.monotonic() - flushed > 1:
+                    flush(store)
+                    flushed = time.monotonic()
+            state = "error" if self._changed else "done"
+        except OutOfTime:
+            state = "more"
+        flush(store)
+        return Ending(state, self._changed, len(self._finished))
+
+    def _take_turns(self, group: list[Numbered]) -> None:
+        """Finish cells from the front of `group`. Few, if they build slowly: a later job would build them again."""
+        enough = self._builds.seconds + self._job.walltime / 10
+        turns: deque[tuple[int, Task, Iterator[str], str]] = deque()
+        while (joining := bool(group) and self._builds.seconds <= enough) or turns:
+            if joining:
+                number, task = group.pop(0)
+                doing = self._advance(number, steps := self._begin(number, task))
+            else:
+                number, task, steps, doing = turns.popleft()
+            if doing:
+                say(f"{len(self._finished)} of {len(self._spec.tasks)} cells finished; {task.cell}: {doing}")
+                if doing := self._advance(number, steps):
+                    turns.append((number, task, steps, doing))
+
+    def _begin(self, number: int, task: Task) -> Iterator[str]:
+        spec, tried = self._spec, sorted(self._attempts.get(number, ()), reverse=True)
         name = f"{spec.machine}/{spec.name}/{task.cell.kernel}-{number}-"
-        tried = sorted(attempts.get(number, ()), reverse=True)
-        earlier = [f"{name}{attempt}" for attempt in tried] + list(
-            filter(None, [spec.resume.get(task.fingerprint)])
+        earlier = [
+            *(f"{name}{attempt}" for attempt in tried),
+            *filter(None, [spec.resume.get(task.fingerprint)]),
+        ]
+        measurement = Measurement(
+            self._job, self._builds, task, f"{name}{max(tried, default=0) + 1}", earlier
         )
-        return Measurement(job, builds, task, f"{name}{max(tried, default=0) + 1}", earlier).steps(refusal)
+        return measurement.steps(self._refusal)
 
-    state, changed, flushed = "done", [], time.monotonic()
-    try:
-        for group in alternating(left):
-            if time.monotonic() - flushed > 1:
-                flush(Path(spec.store))
-                flushed = time.monotonic()
-            job.expect(0)
-            turns = [(number, task, begin(number, task)) for number, task in group]
-            waiting: dict[int, str] = {}
-            while turns:
-                number, task, steps = turn = turns.pop(0)
-                if number in waiting:
-                    say(
-                        f"{len(finished)} of {len(spec.tasks)} cells finished; {task.cell}: {waiting[number]}"
-                    )
-                try:
-                    waiting[number] = next(steps)
-                    turns.append(turn)
-                except StopIteration:
-                    finished.add(number)
-                except InputChanged as reason:
-                    changed.append(str(reason))
-    except OutOfTime:
-        state = "more"
-    flush(Path(spec.store))
-    return Ending("error" if changed and state == "done" else state, "".join(changed[:1]), len(finished))
+    def _advance(self, number: int, steps: Iterator[str]) -> str:
+        """What the cell does next; nothing if it has ended."""
+        try:
+            return next(steps)
+        except StopIteration:
+            self._finished.add(number)
+        except InputChanged as reason:
+            self._changed = str(reason)
+        return ""

@@ -60,6 +60,7 @@ class Builds:
     def __init__(self, job: Job, tasks: Iterable[Task]) -> None:
         self._job = job
         self._made: dict[str, Made] = {}
+        self.seconds = 0.0  # spent on builds so far
         self._users = Counter(build_key(task) for task in tasks if task.build)
 
     def image(self, container: Container) -> Made:
@@ -99,6 +100,7 @@ class Builds:
                         "" if failed else next((line for line in lines if re.search(r"\d\.\d", line)), "")
                     )
             self._made[key] = made
+            self.seconds += time.time() - made.started
         return self._made[key]
 
     def release(self, task: Task) -> None:

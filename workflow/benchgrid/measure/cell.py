@@ -62,6 +62,8 @@ class Measurement:
         for name in earlier:
             with suppress(Damaged):
                 run = read_run(self._store, name)
+                if any(run.node[key] != self._job.node[key] for key in ("arch", "cpu", "cpus", "gpus")):
+                    break  # one median must not blend two kinds of node
                 taken = [(step, read_output(self._store, name, step)) for step in run.repeats + run.passes]
                 self._record.refers_to, self._record.planned, self._record.started = (
                     name,
@@ -98,22 +100,20 @@ class Measurement:
         task, record = self._task, self._record
         counted = {step.group for step in record.passes}
         groups = [group for group in task.counters if group not in counted]
-        if task.repeats.met(len(record.repeats), record.width) and not groups:
-            return
-        folder = workspace.inner(root, task.files)
-        shell = self._prepare(root, folder)
-        while not task.repeats.met(len(record.repeats), record.width):
+        folder, shell = workspace.inner(root, task.files), None
+        while (more := not task.repeats.met(len(record.repeats), record.width)) or groups:
             most = f"at most {task.repeats.most}" if task.repeats.width else task.repeats.most
-            yield f"repeat {len(record.repeats) + 1} of {most}"
+            yield f"repeat {len(record.repeats) + 1} of {most}" if more else f"counting {groups[0]}"
             self._job.expect(self._longest())
-            self._repeat(shell, folder)
-        for group in groups:
-            yield f"counting {group}"
-            self._job.expect(self._longest())
-            step, output = passes.count(self._job, shell, folder, group)
-            self._check_inputs()
-            self._keep(step, output)
-            self._job.advanced = True
+            # Only now, so that a job which runs out of time has built nothing that it did not measure.
+            shell = shell or self._prepare(root, folder)
+            if more:
+                self._repeat(shell, folder)
+            else:
+                step, output = passes.count(self._job, shell, folder, groups.pop(0))
+                self._check_inputs()
+                self._keep(step, output)
+                self._job.advanced = True
 
     def _longest(self) -> float:
         return max((step.wall_time for step in self._record.repeats), default=0.0)
@@ -159,9 +159,8 @@ class Measurement:
     def _repeat(self, shell: Shell, folder: Path) -> None:
         job, task = self._job, self._task
         for name in (name for pattern in task.outputs for name in workspace.matching(pattern, folder)):
-            (folder / name).unlink(
-                missing_ok=True
-            )  # or a repeat that writes none would be read as the one before
+            # Or a repeat that writes none would be read as the one before.
+            (folder / name).unlink(missing_ok=True)
         with job.node_to_itself():
             started = time.time()
             ended, failure = job.run(shell.repeat(folder, gated=False, env={}), task.timeout)

@@ -23,6 +23,9 @@ if command -v bash >/dev/null 2>&1; then exec bash -e -o pipefail -c "$1"; fi
 if (set -o pipefail) 2>/dev/null; then exec sh -e -o pipefail -c "$1"; fi
 if [ -z "$2" ]; then exec sh -e -c "$1"; fi
 echo "this image's sh cannot tell when a stage of a pipe fails; add bash to the image" >&2; exit 2"""
+_ENOUGH_CPUS = """\
+cpus=$(OMP_NUM_THREADS= OMP_THREAD_LIMIT= nproc); [ "$cpus" -ge "$0" ] && exec "$@"
+echo "error: the launcher bound a rank with $0 threads to $cpus CPUs" >&2; exit 1"""
 _GATED = """\
 {setup}
 echo $$ >{say}; read -r _ <{go}
@@ -80,7 +83,8 @@ class Shell:
         if task.launcher:
             # Each rank enters the image by itself, and its set-up is that of the image, not of the host.
             script, setup = (f"{setup}\n{script}", "") if self.image else (script, setup)
-            script = f"{task.launcher.strip()} {shlex.join(self._shell(script, folder, piped))}"
+            guard = [_bash(), "-c", _ENOUGH_CPUS, str(task.needs.threads)] * (task.needs.threads > 1)
+            script = f"{task.launcher.strip()} {shlex.join([*guard, *self._shell(script, folder, piped)])}"
         gated = gated or bool(setup) or (bool(self.image) and not task.launcher)
         if gated:
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from benchgrid.folders import BatchFolder, Ending
-from benchgrid.measure.batch import measure
+from benchgrid.measure.batch import Batch
 from benchgrid.measure.builds import Builds
 from benchgrid.measure.hardware import host_name
 from benchgrid.measure.job import Job, say, walltime_of
@@ -72,7 +72,10 @@ def _work(spec: Spec, folder: BatchFolder, scratch: Path, lifeline: int) -> int:
         job = Job(spec, zipfile.ZipFile(folder.archive), scratch, signals, float(started), walltime)
         if mode == "images":
             return _build_images(job)
-        ending = _wrong_architecture(spec) or measure(job, refusal and f"{refusal}: {_last_line(folder.log)}")
+        ending = (
+            _wrong_architecture(spec)
+            or Batch(job, refusal and f"{refusal}: {_last_line(folder.log)}").measure()
+        )
     except Stopped as reason:
         ending = Ending("stopped", str(reason))
     except OSError as error:

@@ -12,6 +12,12 @@ from benchgrid.spec import Spec, Task
 
 _USERS_BINDING = ("OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 
+# Open MPI 4 and 5 otherwise bind each of one or two ranks to a single core. Their own options overrule this.
+_UNBOUND_RANKS = {
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
+
 
 class Lacking(Exception):
     """The machine lacks what the cell needs."""
@@ -37,15 +43,25 @@ def cores_first(cpus: Iterable[int]) -> list[int]:
 
 
 @cache
-def offered_cpus(local_limit: int) -> list[int]:
-    # A Slurm without cgroups or affinity leaves a job the whole node, whatever it was granted.
-    limit = local_limit or int(os.environ.get("SLURM_CPUS_ON_NODE", 0)) or None
-    return cores_first(os.sched_getaffinity(0))[:limit]
+def _all_cpus() -> list[int]:
+    return cores_first(os.sched_getaffinity(0))
+
+
+def _granted(spec: Spec) -> int | None:
+    """Without cgroups or affinity a scheduler leaves a job the whole node, whatever it was granted."""
+    if spec.scheduler == "local":
+        return spec.request.cpus[0]
+    names = (
+        ["SLURM_CPUS_ON_NODE"]
+        if spec.scheduler == "slurm"
+        else ["NCPUS", "PBS_NUM_PPN"] * (not spec.request.exclusive)
+    )
+    return next((int(os.environ[name]) for name in names if name in os.environ), None)
 
 
 def place(task: Task, spec: Spec, node: Mapping[str, str]) -> Placement:
     needs, local = task.needs, spec.scheduler == "local"
-    offered = offered_cpus(spec.request.cpus[0] if local else 0)
+    offered = _all_cpus()[: _granted(spec)]
     if local and needs.nodes > 1:
         raise Lacking(f"it needs {needs.nodes} nodes, and a local machine is one")
     if local and needs.gpus > (gpus := int(node["gpu_count"])) and not os.path.exists("/dev/kfd"):
@@ -65,6 +81,8 @@ def place(task: Task, spec: Spec, node: Mapping[str, str]) -> Placement:
     if not needs.threads:
         return Placement(tuple(offered), {}, prefix)
     env = dict.fromkeys(THREAD_COUNTS, str(needs.threads)) | {"OMP_DYNAMIC": "false", "MKL_DYNAMIC": "false"}
+    if needs.threads > 1 and (task.launcher or needs.ranks > 1):
+        env |= _UNBOUND_RANKS
     # A launcher, or a binding that the config spells out, must be free to choose among all CPUs.
     configured = {**os.environ, **task.env}
     binding = configured.get("OMP_PROC_BIND", "close").lower()

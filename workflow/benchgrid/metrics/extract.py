@@ -50,7 +50,7 @@ def number_of(text: str) -> float | None:
 def extract(text: str, reader: Reader) -> tuple[Values, list[Fact]]:
     """The values that the reader's parsers and patterns find, and the facts that describe the set-up."""
     text = _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    facts = list(parse_text(text, reader.parsers)) if reader.parsers else []
+    facts = list(parse_text(text + "\n", reader.parsers)) if reader.parsers else []
     found = {fact.format for fact in facts}
     for parser in reader.parsers:
         if parser not in found:

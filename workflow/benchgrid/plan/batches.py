@@ -47,6 +47,7 @@ def request_of(machine: Machine, needs: Needs, threads: Sequence[int]) -> Reques
         qos=machine.qos,
         constraint=machine.constraint,
         extra=machine.scheduler_args,
+        all_memory=machine.scheduler == "slurm" and machine.exclusive and not needs.memory,
         least_cpus=max(machine.cpus, 1),
     )
 

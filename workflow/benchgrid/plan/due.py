@@ -9,7 +9,7 @@ from benchgrid.store.index import Run
 
 # Age counts from when a run was planned, and a run is due a little early. So neither a wait in the queue
 # nor a cron that fires a minute sooner lets a nightly run with `max_age: 1d` miss a night.
-_DUE_AT = 0.9
+DUE_AT = 0.9
 
 
 class Rules(NamedTuple):
@@ -31,7 +31,7 @@ def expiry(run: Run, rules: Rules) -> float:
         return float("inf")
     if rules.conditions is None:
         return run.started + rules.max_age
-    return run.planned + _DUE_AT * rules.max_age
+    return run.planned + DUE_AT * rules.max_age
 
 
 def newest(task: Task, runs: Sequence[Run]) -> Run | None:

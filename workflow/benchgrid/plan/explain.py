@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from benchgrid.plan.due import Due
 from benchgrid.plan.project import Project
-from benchgrid.plan.selection import command_for
+from benchgrid.plan.selection import how_to_drive
 from benchgrid.spec import Cell
 
 
@@ -27,8 +27,8 @@ def explain(
 ) -> str:
     """What is due and why: cell by cell if `whole` and they are not too many, else by kernel."""
     if not driven and project.config.kernels:
-        others = sorted({command_for(machine.scheduler) for machine in project.config.machines.values()})
-        return f"No machine has scheduler: {scheduler}, so nothing is measured. Run: {' or '.join(others)}"
+        others = sorted({how_to_drive(machine, scheduler) for machine in project.config.machines.values()})
+        return f"No machine is driven from here, so nothing is measured; {' or '.join(others)}"
     if not due:
         return "No cell is due."
     if whole and len(due) <= 200:

@@ -23,6 +23,10 @@ for _bg_name in $(compgen -e); do
     if [[ $_bg_name =~ ^($_bg_callers_own)$ ]]; then unset "$_bg_name"; fi
 done
 
+[ -d "${TMPDIR:-/tmp}" ] || unset TMPDIR
+# From Slurm 22.05 on, srun does not inherit this.
+[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+
 if [ -n "$_bg_foreign" ]; then
     unset VIRTUAL_ENV PYTHONHOME PYTHONPATH LD_PRELOAD
     if [ -n "$_bg_submit_bin" ]; then

@@ -42,7 +42,7 @@ def site_of(name: str, machine: Machine, source: Source, files: ProjectFiles) ->
     hardware = host.hardware_key() if local else ""
     key = digest([[getattr(machine, key) for key in _DECISIVE], setup, contents(setup_files), hardware], 16)
     cpus = min(machine.cpus or host.local_cpus(), host.local_cpus()) if local else machine.cpus
-    settings = machine.model_dump(exclude={"peak"}, exclude_defaults=True)
+    settings = machine.model_dump(exclude={"peak", "submit_host"}, exclude_defaults=True)
     return Site(
         name, machine, setup, setup_files, key, hardware, cpus, digest([settings, cpus, host.installed()], 16)
     )

@@ -1,14 +1,26 @@
 """Which machines and kernels an invocation measures."""
 
+import platform
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
 
-from benchgrid.config.models import Config
+from benchgrid.config.models import Config, Machine
 from benchgrid.config.values import suggest
 from benchgrid.errors import BenchgridError
 
 
 def command_for(scheduler: str) -> str:
     return "snakemake" if scheduler == "local" else f"snakemake --profile profiles/{scheduler}"
+
+
+def how_to_drive(machine: Machine, scheduler: str) -> str:
+    """Empty if an invocation with this scheduler, on this host, does."""
+    here = not machine.submit_host or any(fnmatch(platform.node(), name) for name in machine.submit_host)
+    if here and machine.scheduler == scheduler:
+        return ""
+    return f"run {command_for(machine.scheduler)}" + (
+        "" if here else f" on {' or '.join(machine.submit_host)}"
+    )
 
 
 def chosen(kind: str, names: Sequence[str] | None, known: Iterable[str]) -> list[str]:
@@ -31,12 +43,9 @@ def driven_by(config: Config, scheduler: str, options: Sequence[str]) -> frozens
         named[key] += (name.strip(" '\"") for name in value.strip("[]").split(","))
     machines = chosen("machine", named["machine"], config.machines)
     kernels = chosen("kernel", named["kernel"], config.kernels)
-    for name in named["machine"]:
-        if (needed := config.machines[name].scheduler) != scheduler:
-            raise BenchgridError(f"the machine {name} has scheduler: {needed}; run {command_for(needed)}")
+    obstacles = {name: how_to_drive(config.machines[name], scheduler) for name in machines}
+    for name in filter(obstacles.get, named["machine"]):
+        raise BenchgridError(f"the machine {name} is not driven from here; {obstacles[name]}")
     return frozenset(
-        (machine, kernel)
-        for machine in machines
-        for kernel in kernels
-        if config.machines[machine].scheduler == scheduler
+        (machine, kernel) for machine in machines if not obstacles[machine] for kernel in kernels
     )

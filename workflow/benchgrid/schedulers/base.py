@@ -1,5 +1,6 @@
 """What benchgrid needs of a scheduler."""
 
+import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -7,6 +8,17 @@ from typing import Literal, NamedTuple, Protocol
 
 from benchgrid.folders import BatchFolder
 from benchgrid.spec import Request
+
+_OUTAGE = re.compile(
+    "unable to contact|timed out|zero bytes were|standby mode|end of file|cannot connect|connection refused"
+    "|communication (connection )?failure|too many open connections",
+    re.IGNORECASE,
+)
+_MISTAKE = re.compile("unknown host|no permission", re.IGNORECASE)
+_TOO_WIDE = re.compile(
+    "node configuration is not available|CPU count|More processors|PartitionConfig|MaxCpuPer|resource: ncpus"
+    "|cannot locate feasible nodes"
+)
 
 
 class Refused(Exception):
@@ -28,6 +40,9 @@ class JobState(NamedTuple):
 
 
 class Scheduler(Protocol):
+    def fitted(self, request: Request) -> Request:
+        """The request within the size of the largest node."""
+
     def options(self, request: Request, folder: BatchFolder) -> list[str]:
         """The options of the submit command."""
 
@@ -53,23 +68,24 @@ def call(command: Sequence[str], script: str = "") -> subprocess.CompletedProces
 
 
 def complaint(words: str) -> Refused | Unreachable:
-    """What a submit command's failure means."""
+    """What a command's failure means."""
     words = " ".join(words.split())
-    outage = (
-        "unable to contact",
-        "timed out",
-        "zero bytes were",
-        "connection refused",
-        "standby mode",
-        "end of file",
-    )
-    return Unreachable(words) if any(sign in words.lower() for sign in outage) else Refused(words)
+    return Unreachable(words) if _OUTAGE.search(words) and not _MISTAKE.search(words) else Refused(words)
 
 
-def largest_fitting(request: Request, node_cpus: int) -> int:
-    """CPUs to ask for each rank. A cell that needs more than any node has is skipped, and blocks no other."""
+def within(request: Request, node_cpus: int) -> Request:
+    """Without the CPU counts that no node has. Their cells will be skipped, and block no other."""
     fitting = [cpus for cpus in request.cpus if cpus * request.ranks // request.nodes <= node_cpus]
-    return max(fitting or [request.least_cpus]) if node_cpus else max(request.cpus)
+    return request._replace(cpus=fitting or [request.least_cpus]) if node_cpus else request
+
+
+def humbler(request: Request, words: str) -> Request | None:
+    """The request without what benchgrid added to it, if that may be what the scheduler objects to."""
+    if request.all_memory and re.search("mem", words, re.IGNORECASE):
+        return request._replace(all_memory=False)
+    if max(request.cpus) > request.least_cpus and _TOO_WIDE.search(words):
+        return request._replace(cpus=sorted(request.cpus)[:-1] or [request.least_cpus])
+    return None
 
 
 def start_script(folder: BatchFolder) -> str:

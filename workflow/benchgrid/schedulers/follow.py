@@ -1,198 +1,183 @@
 """Seeing a batch through: submit it, wait, and submit the rest when the walltime was too short."""
 
 import os
-import threading
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import replace
+from typing import ClassVar
 
 from benchgrid.folders import BatchFolder, Ending
 from benchgrid.measure.batch import stored
-from benchgrid.schedulers.base import JobState, Refused, Scheduler, Unreachable
+from benchgrid.schedulers.base import JobState, Refused, Scheduler, Unreachable, humbler
+from benchgrid.schedulers.patience import LONGEST_POLL, Lost, Patience
 from benchgrid.schedulers.pbs import PBS
-from benchgrid.schedulers.progress import Progress, Say, last_words
+from benchgrid.schedulers.progress import Progress, last_words
 from benchgrid.schedulers.slurm import Slurm
 from benchgrid.spec import Spec
 
-T = TypeVar("T")
+Submit = Callable[[Sequence[str]], str]
 SCHEDULERS: dict[str, Scheduler] = {"slurm": Slurm(), "pbs": PBS()}
-# A driver that is itself a job would pass its own allocation on, and these change what the commands do.
-_CALLERS = (
-    "SBATCH_",
-    "SRUN_",
-    "SQUEUE_",
-    "SINFO_",
-    "SCANCEL_",
-    "SLURM_",
-    "SLURMD_",
-    "PBS_JOB",
-    "PBS_O_",
-    "PBS_NODE",
+# A driver that is itself a job would pass its own allocation on, and some of these change what commands do.
+_CALLERS = re.compile(
+    r"(SBATCH|SRUN|SQUEUE|SINFO|SCANCEL|SLURMD)_|SLURM_(?!CONF|JWT)|PBS_(JOB|O_|NODE)|NCPUS$"
+    r"|(CUDA|ROCR|HIP)_VISIBLE_DEVICES"
 )
-_QUEUE_FULL = ("would exceed", "MaxSubmitJob", "Maximum number of jobs")
-_TICK, _LONGEST_POLL = 0.1, 30.0
-_PATIENCE = 3600.0  # with an outage while no job of the batch can be running
-
-
-class Lost(Exception):
-    """The batch ended with cells unmeasured."""
+_QUEUE_FULL = re.compile("would exceed|MaxSubmitJob|Maximum number of jobs")
+_TO_SUBMIT = 3600.0  # how long an outage may delay a submission
+_FOR_A_PLACE = 60.0  # a job that has ended still counts against the user's limit during its epilogue
 
 
 def forget_callers_job() -> None:
-    for name in list(os.environ):
-        if name.startswith(_CALLERS) and not name.startswith(("SLURM_CONF", "SLURM_JWT")):
-            del os.environ[name]
-    for name in ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"):
-        os.environ.pop(name, None)
+    for name in filter(_CALLERS.match, list(os.environ)):
+        del os.environ[name]
 
 
 class Follower:
-    _queued: set["Follower"] = set()  # noqa: RUF012 (shared on purpose: all that have a job in the queue)
+    _queued: ClassVar[set["Follower"]] = set()  # all that have a job in the queue
 
-    def __init__(
-        self, spec: Spec, folder: BatchFolder, say: Say, stop: threading.Event, latency: float
-    ) -> None:
-        self._spec, self._folder, self._stop, self._latency = spec, folder, stop, latency
-        self._say: Say = lambda text: say(f"{spec.machine}: {text}")
+    def __init__(self, spec: Spec, folder: BatchFolder, patience: Patience) -> None:
+        self._spec, self._request, self._folder = spec, spec.request, folder
+        self._patience = replace(patience, say=lambda text: patience.say(f"{spec.machine}: {text}"))
         self._scheduler = SCHEDULERS[spec.scheduler]
 
     def live_job(self) -> JobState | None:
         """The job that an earlier driver submitted for this batch, if it still lives."""
-        state = self._patiently(lambda: self._find(self._folder.job_id.read_text()), forever=True)
+        state = self._patience.ask(lambda: self._find(self._folder.job_id.read_text()))
         return state if state and state.live else None
 
-    def follow(self, submit: Callable[[Sequence[str]], str]) -> None:
+    def follow(self, submit: Submit) -> None:
         """Returns when every cell has its record, and raises Lost otherwise."""
-        folder = self._folder
         try:
             # An earlier driver's job may have been ending just as it was found, so it gets a second try.
-            adopted = self.live_job() if folder.job_id.exists() else None
-            while True:
-                job = adopted.id if adopted else self._submit(submit)
-                state, ending = self._wait(job)
-                if ending and ending.state == "done":
-                    break
-                if ending and ending.state == "more":
-                    self._say(f"job {job} reached its walltime; submitting the rest")
-                elif not adopted:
-                    raise Lost(self._account(job, state, ending))
+            adopted = self.live_job() if self._folder.job_id.exists() else None
+            while not self._one_job(submit, adopted):
                 adopted = None
-                self._await_records(ending)
-            self._await_records(ending)
         except Refused as error:
             raise Lost(f"the scheduler refused the job: {error}") from error
-        except Unreachable as error:
-            raise Lost(f"the scheduler took no job for an hour: {error}") from error
         finally:
             self._queued.discard(self)
-            if self._stop.is_set():
-                self._cancel()
-        folder.job_id.unlink()
+            if self._patience.stop.is_set():
+                self.cancel()
+        self._folder.job_id.unlink()
+
+    def _one_job(self, submit: Submit, adopted: JobState | None) -> bool:
+        """Whether the batch is done; if not, it needs another job."""
+        try:
+            job = adopted.id if adopted else self._submit(submit)
+        except Refused as error:
+            if self._ask_for_less(str(error)):
+                return False
+            raise
+        state, ending = self._wait(job) if job else (None, self._folder.ending())
+        if state and state.phase == "never":
+            self._patience.ask(lambda: self._scheduler.cancel(self._request, job), _TO_SUBMIT)
+            if not self._ask_for_less(state.words):
+                raise Lost(f"job {job} can never run, and was cancelled: {state.words}")
+        elif ending and ending.state == "more":
+            self._patience.say(f"job {job} reached its walltime; submitting the rest")
+        elif not adopted and not (ending and ending.state == "done"):
+            raise Lost(self._account(job, state, ending))
+        self._await_records(ending)
+        return bool(ending and ending.state == "done")
+
+    def _ask_for_less(self, words: str) -> bool:
+        if request := humbler(self._request, words):
+            self._patience.say(f"asking for less, since the scheduler says: {words}")
+            self._request = request
+        return request is not None
 
     def _find(self, job: str) -> JobState | None:
-        return self._scheduler.find(self._spec.request, self._folder, job)
+        return self._scheduler.find(self._request, self._folder, job)
 
-    def _sleep(self, seconds: float) -> None:
-        if self._stop.wait(seconds):
-            raise Lost("its job was cancelled, because the driver was interrupted")
-
-    def _patiently(self, ask: Callable[[], T], *, forever: bool) -> T:
-        began, pause = time.monotonic(), 1.0
-        while True:
-            try:
-                return ask()
-            except Unreachable as error:
-                if not forever and time.monotonic() - began > _PATIENCE:
-                    raise
-                if pause == 1:
-                    self._say(f"waiting for the scheduler: {error}")
-                self._sleep(pause)
-                pause = min(pause * 1.3, _LONGEST_POLL)
-
-    def _submit(self, submit: Callable[[Sequence[str]], str]) -> str:
-        folder, tried = self._folder, False
+    def _submit(self, submit: Submit) -> str:
+        """The job's id; empty for one that had ended before its id was learnt."""
+        folder, tried, full_until = self._folder, False, time.time() + _FOR_A_PLACE
 
         def once() -> str:
-            nonlocal tried
+            nonlocal tried, full_until
             # A submission whose answer was lost may have been accepted.
-            if tried and (state := self._find("")):
-                return state.id
-            if tried and folder.ending():
-                return "unknown"
-            options = self._scheduler.options(self._spec.request, folder)
-            self._sleep(0)
+            if tried and ((state := self._find("")) or folder.ending()):
+                return state.id if state else ""
+            self._request = self._scheduler.fitted(self._request)
+            self._patience.sleep(0)
             tried = True
             try:
-                return submit(options)
+                return submit(self._scheduler.options(self._request, folder))
             except Refused as error:
-                if self._queued - {self} and any(sign in str(error) for sign in _QUEUE_FULL):
+                if self._queued - {self}:
+                    full_until = time.time() + _FOR_A_PLACE
+                if time.time() < full_until and _QUEUE_FULL.search(str(error)):
                     raise Unreachable(str(error)) from error
                 raise
 
         folder.ending_file.unlink(missing_ok=True)
         folder.job_id.write_text("")
-        job = self._patiently(once, forever=False)
+        job = self._patience.ask(once, float("inf") if self._queued - {self} else _TO_SUBMIT)
         folder.job_id.write_text(job)
-        self._say(f"submitted job {job} for {len(self._spec.tasks)} cells (log: {folder.log})")
+        self._patience.say(f"submitted job {job} for {len(self._spec.tasks)} cells (log: {folder.log})")
         return job
 
+    def _done(self) -> bool:
+        return getattr(self._folder.ending(), "state", "") == "done"
+
     def _wait(self, job: str) -> tuple[JobState | None, Ending | None]:
+        """Until the job has ended, or can never run."""
         self._queued.add(self)
-        progress, told = Progress(self._folder, self._say), ""
+        patience, before = self._patience, None
+        progress = Progress(self._folder, patience.say)
         pause, ask_at, had_ended = 1.0, time.monotonic() + 1, False
         while True:
-            self._sleep(_TICK if pause < 5 else 1)
+            patience.sleep(0.1 if pause < 5 else 1)
             progress.show()
-            ending = self._folder.ending()
-            if ending and ending.state == "done":
-                return None, ending
-            if bool(ending) != had_ended:
-                pause, ask_at, had_ended = 0.3, 0, bool(ending)
+            if bool(self._folder.ending()) != had_ended:
+                pause, ask_at, had_ended = 0.3, 0, not had_ended
             if time.monotonic() < ask_at:
                 continue
-            state = self._patiently(lambda: self._find(job), forever=True)
-            pause = min(pause * 1.2, _LONGEST_POLL)
+            state = patience.ask(lambda: None if self._done() else self._find(job))
+            pause = min(pause * 1.2, LONGEST_POLL)
             ask_at = time.monotonic() + pause
             if state is None or not state.live:
                 self._folder.job_id.write_text("")
-                return state, self._late_ending(
-                    self._latency if not state or state.phase == "finished" else 1
-                )
-            if state.phase == "never":
-                self._patiently(lambda: self._scheduler.cancel(self._spec.request, job), forever=False)
-                raise Lost(f"job {job} can never run, and was cancelled: {state.words}")
-            if state.phase == "queued" and state.words != told:
-                self._say(f"job {job} is queued: {(told := state.words)}")
+                return state, self._late_ending(1 if state and state.phase == "lost" else patience.latency)
+            if state.phase == "never" and state == before:  # a passing reason is not seen twice
+                return state, None
+            if state.phase == "queued" and state != before:
+                patience.say(f"job {job} is queued: {state.words}")
+            if state.phase == "queued" and time.time() > patience.until:
+                raise Lost(f"job {job} is still queued, and was not waited for any longer: {state.words}")
+            before = state
 
-    def _late_ending(self, patience: float) -> Ending | None:
-        end = time.monotonic() + patience
+    def _late_ending(self, seconds: float) -> Ending | None:
+        end = time.monotonic() + seconds
         while time.monotonic() < end and "ending.json" not in os.listdir(self._folder.path):
-            self._sleep(0.25)
+            self._patience.sleep(0.25)
         return self._folder.ending()
 
     def _await_records(self, ending: Ending | None) -> None:
-        end = time.monotonic() + self._latency
+        latency = self._patience.latency
+        end = time.monotonic() + latency
         while ending and (seen := len(stored(self._spec)[0])) < ending.records:
             if time.monotonic() > end:
                 raise Lost(
-                    f"its job stored {ending.records} runs, but after {self._latency:g}s this host sees "
+                    f"its job stored {ending.records} runs, but after {latency:g}s this host sees "
                     f"{seen} in {self._spec.store}. If the file system is slow, raise --latency-wait"
                 )
-            self._sleep(0.25)
+            self._patience.sleep(0.25)
 
     def _account(self, job: str, state: JobState | None, ending: Ending | None) -> str:
         words = ending.words if ending else last_words(self._folder, self._spec.store)
         if not ending and state and state.phase == "finished":
-            words = f"its files did not appear here within {self._latency:g}s; raise --latency-wait. {words}"
+            words = f"its files did not appear here in time; raise --latency-wait. {words}"
         how = f"ended as {state.words}" if state else "is gone from the queue"
         return f"job {job} {how}{': ' + words.strip() if words else ''} (log: {self._folder.log})"
 
-    def _cancel(self) -> None:
+    def cancel(self) -> None:
         try:
             with suppress(FileNotFoundError):
                 if job := self._folder.job_id.read_text() or getattr(self._find(""), "id", ""):
-                    self._scheduler.cancel(self._spec.request, job)
-                    self._say(f"cancelled job {job}")
+                    self._scheduler.cancel(self._request, job)
+                    self._patience.say(f"cancelled job {job}")
         except (Refused, Unreachable) as error:
-            self._say(f"could not cancel its job, which the next invocation will take over: {error}")
+            self._patience.say(f"could not cancel its job, which the next invocation will take over: {error}")

@@ -10,8 +10,8 @@ from contextlib import suppress
 from benchgrid import folders
 from benchgrid.folders import BatchFolder
 from benchgrid.locks import open_lock, unlock
-from benchgrid.schedulers.follow import Lost
-from benchgrid.schedulers.progress import Progress, Say, last_words
+from benchgrid.schedulers.patience import Lost, Patience
+from benchgrid.schedulers.progress import Progress, last_words
 from benchgrid.spec import Spec
 
 _LOCK = folders.STATE / "local.lock"
@@ -24,8 +24,8 @@ def await_earlier_batches() -> None:
     os.close(descriptor)
 
 
-def run_script(spec: Spec, folder: BatchFolder, mode: str, say: Say, stop: threading.Event) -> int:
-    progress = Progress(folder, lambda text: say(f"{spec.machine}: {text}"))
+def run_script(spec: Spec, folder: BatchFolder, mode: str, patience: Patience) -> int:
+    progress = Progress(folder, lambda text: patience.say(f"{spec.machine}: {text}"))
     lock = open_lock(_LOCK)
     fcntl.flock(lock, fcntl.LOCK_SH)
     # The batch stops when its stdin ends, so it cannot outlive the driver.
@@ -38,7 +38,7 @@ def run_script(spec: Spec, folder: BatchFolder, mode: str, say: Say, stop: threa
         while waiter.is_alive():
             waiter.join(0.25)
             progress.show()
-            if stop.is_set():
+            if patience.stop.is_set():
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGTERM)
     unlock(lock)
@@ -46,9 +46,9 @@ def run_script(spec: Spec, folder: BatchFolder, mode: str, say: Say, stop: threa
     return process.returncode
 
 
-def measure_here(spec: Spec, folder: BatchFolder, say: Say, stop: threading.Event) -> None:
+def measure_here(spec: Spec, folder: BatchFolder, patience: Patience) -> None:
     """Returns when every cell has its record, and raises Lost otherwise."""
-    status = run_script(spec, folder, "measure", say, stop)
+    status = run_script(spec, folder, "measure", patience)
     ending = folder.ending()
     if not ending or ending.state != "done":
         words = ending.words if ending else last_words(folder, spec.store) or f"exit status {status}"

@@ -13,8 +13,8 @@ from benchgrid.schedulers.base import (
     Unreachable,
     call,
     complaint,
-    largest_fitting,
     start_script,
+    within,
 )
 from benchgrid.spec import Request
 
@@ -52,16 +52,14 @@ def _server(request: Request) -> list[str]:
 class PBS:
     @cached_property
     def _torque(self) -> bool:
-        version = call(["qstat", "--version"])
-        return (
-            "pbs_version" not in version.stdout + version.stderr
-            and "Version:" in version.stdout + version.stderr
+        answer = call(["qstat", "--version"])
+        return bool(
+            re.search(r"^version:", f"{answer.stdout}\n{answer.stderr}", re.IGNORECASE | re.MULTILINE)
         )
 
     def options(self, request: Request, folder: BatchFolder) -> list[str]:
         hours, seconds = divmod(math.ceil(request.walltime), 3600)
         values = [
-            ("-N", folder.job_name),
             ("-q", request.queue),
             ("-A", request.account),
             ("-W", request.group and f"group_list={request.group}"),
@@ -72,12 +70,19 @@ class PBS:
             ("-o", "/dev/null"),
         ]
         whole_node = ["-n"] if self._torque and request.exclusive else []
-        return ["-V", *(word for pair in values if pair[1] for word in pair), *whole_node, *request.extra]
+        return [
+            "-V",
+            *(word for pair in values if pair[1] for word in pair),
+            *whole_node,
+            *request.extra,
+            "-N",
+            folder.job_name,
+        ]
 
     def _resources(self, request: Request) -> list[tuple[str, str]]:
         ranks = request.ranks // request.nodes
         values = {
-            "ncpus": largest_fitting(request, self._node_cpus(request)) * ranks,
+            "ncpus": max(request.cpus) * ranks,
             "mpiprocs": ranks if request.ranks > 1 else 0,
             "ngpus": request.gpus,  # not even 0 may be asked where it is undefined
             "mem": _size(request.memory),
@@ -92,7 +97,7 @@ class PBS:
         return [("-l", "select=" + ":".join(filter(None, chunk))), ("-l", place and f"place={place}")]
 
     def _torque_resources(self, request: Request) -> list[tuple[str, str]]:
-        cpus = largest_fitting(request, self._node_cpus(request)) * request.ranks // request.nodes
+        cpus = max(request.cpus) * request.ranks // request.nodes
         gpus = f"gpus={request.gpus}" if request.gpus else ""
         nodes = ":".join(
             filter(None, (request.host or str(request.nodes), f"ppn={cpus}", gpus, request.constraint))
@@ -100,15 +105,15 @@ class PBS:
         memory = _size(request.memory * request.nodes)  # Torque's mem is for the whole job
         return [("-l", f"nodes={nodes}"), ("-l", memory and f"mem={memory}")]
 
-    def _node_cpus(self, request: Request) -> int:
+    def fitted(self, request: Request) -> Request:
         if max(request.cpus) == request.least_cpus:
-            return 0
+            return request
         try:
             listed = call(
                 ["pbsnodes", "-a", *(word for name in _server(request) for word in ("-s", name[1:]))]
             )
         except Refused:
-            return 0
+            return request
         hosts: dict[str, int] = {}
         for node in listed.stdout.split("\n\n"):  # one host may be several vnodes
             cpus = re.search(r"^\s+(?:resources_available.ncpus|np) = (\d+)", node, re.MULTILINE)
@@ -116,7 +121,7 @@ class PBS:
             if cpus:
                 host = named[1] if named else node.split()[0]
                 hosts[host] = hosts.get(host, 0) + int(cpus[1])
-        return hosts.get(request.host) or max(hosts.values(), default=0)
+        return within(request, hosts.get(request.host) or max(hosts.values(), default=0))
 
     def submit(self, options: Sequence[str], folder: BatchFolder) -> str:
         done = call(["qsub", *options], f"#!/bin/sh\n{start_script(folder)}")

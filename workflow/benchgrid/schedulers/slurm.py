@@ -3,18 +3,18 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from benchgrid.folders import BatchFolder
-from benchgrid.schedulers.base import JobState, Unreachable, call, complaint, largest_fitting, start_script
+from benchgrid.schedulers.base import JobState, Unreachable, call, complaint, start_script, within
 from benchgrid.spec import Request
 
-# Reasons for which a job stays queued however long it waits.
+# Reasons for which a job stays queued however long it waits. InvalidAccount is not one: Slurm 23.11
+# without accounting shows it for every job, until the job starts.
 _NEVER = re.compile(
-    r"Partition(Config|TimeLimit|NodeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed"
-    r"|DependencyNeverSatisfied|MaxMemPerLimit|(QOS|Assoc)(Min\w+|Max\w*Per(Job|Node)\w*)|.*requeued[ _]held"
+    r"Partition(Config|TimeLimit)|BadConstraints|(Account|QOS)NotAllowed|DependencyNeverSatisfied"
+    r"|MaxMemPerLimit|(QOS|Assoc)(Min\w+|Max\w*Per(Job|Node)\w*)|.*requeued[ _]held"
 )
-_NODE_DOWN = re.compile(r"ReqNodeNotAvail, UnavailableNodes:\S|.*DOWN, DRAINED")
 _ENDED = (
     "BOOT_FAIL",
     "CANCELLED",
@@ -32,15 +32,17 @@ def _cluster(request: Request) -> list[str]:
     return [f"--clusters={named[1]}"] if named else []
 
 
+def _options(values: Mapping[str, object]) -> list[str]:
+    return [f"--{name}={value}" for name, value in values.items() if value]
+
+
 class Slurm:
     def options(self, request: Request, folder: BatchFolder) -> list[str]:
-        def given(*prefixes: str) -> bool:
-            return any(option.startswith(prefixes) for option in request.extra)
-
-        # An exclusive job gets the node's CPUs but not its memory, unless it asks for 0.
-        memory = (
-            f"{math.ceil(request.memory / 2**20)}M" if request.memory else "0" if request.exclusive else ""
-        )
+        extra = " ".join(request.extra)
+        gres = re.findall(r"(?:^| )--gres[= ](\S+)", extra)[-1:]
+        if request.gpus and not re.search(r"(^| )(--gpus[= -]|-G)|--gres[= ](\S*,)?gpu", extra):
+            gres.append(f"gpu:{request.gpus}")
+        memory = f"{math.ceil(request.memory / 2**20)}M" if request.memory else "0" * request.all_memory
         values = {
             "partition": request.queue,
             "account": request.account,
@@ -50,30 +52,27 @@ class Slurm:
             "nodes": request.nodes,
             "ntasks": request.ranks,
             "ntasks-per-node": request.ranks // request.nodes if request.nodes > 1 else "",
-            "cpus-per-task": largest_fitting(request, self._node_cpus(request)),
-            "gres": f"gpu:{request.gpus}" if request.gpus and not given("--gres", "--gpus", "-G") else "",
-            "mem": "" if given("--mem=", "--mem-per") or "--mem" in request.extra else memory,
+            "cpus-per-task": max(request.cpus),
+            "mem": "" if re.search(r"(^| )--mem([= ]|-per-)", extra) else memory,
             "time": math.ceil(request.walltime / 60),
+            # The job writes its own log: Slurm would read a % in its path, and fail on a folder that is late.
+            "output": "/dev/null",
+            "export": "ALL",
         }
-        options = [f"--{name}={value}" for name, value in values.items() if value]
-        # The job writes its own log: Slurm would read a % in its path, and fail on a folder that is late.
-        named = [f"--job-name={folder.job_name}", "--output=/dev/null", "--export=ALL"]
-        return [*named, *options, *["--exclusive"] * request.exclusive, *request.extra]
+        # The later of two options wins, and the job is found by its name.
+        final = {"gres": ",".join(gres), "job-name": folder.job_name}
+        return [*_options(values), *["--exclusive"] * request.exclusive, *request.extra, *_options(final)]
 
-    def _node_cpus(self, request: Request) -> int:
+    def fitted(self, request: Request) -> Request:
         if max(request.cpus) == request.least_cpus:
-            return 0
-        chosen = [
-            f"--{name}={value}"
-            for name, value in (("partition", request.queue), ("nodes", request.host))
-            if value
-        ]
+            return request
+        chosen = _options({"partition": request.queue, "nodes": request.host})
         listed = call(["sinfo", "--noheader", "--exact", "--format=%P %c", *chosen, *_cluster(request)])
         if listed.returncode:
             raise complaint(listed.stderr)
         nodes = re.findall(r"^(\S+) (\d+)", listed.stdout, re.MULTILINE)
         default = [cpus for partition, cpus in nodes if partition.endswith("*") and not request.queue]
-        return max(map(int, default or [cpus for _, cpus in nodes]), default=0)
+        return within(request, max(map(int, default or [cpus for _, cpus in nodes]), default=0))
 
     def submit(self, options: Sequence[str], folder: BatchFolder) -> str:
         done = call(["sbatch", "--parsable", *options], f"#!/bin/sh\n{start_script(folder)}")
@@ -104,5 +103,14 @@ def _state(request: Request, job: str, state: str, reason: str) -> JobState:
         return JobState(job, "lost", words)
     if state != "PENDING":
         return JobState(job, "running", words)
-    never = _NEVER.match(reason) or (request.host and _NODE_DOWN.match(reason))
+    # With several partitions, the reason is that of only one of them.
+    never = "," not in request.queue and (
+        _NEVER.match(reason) or (reason == "PartitionNodeLimit" and request.nodes > 1)
+    )
+    if request.host and not never:
+        listed = call(
+            ["sinfo", "--noheader", "--format=%T: %E", f"--nodes={request.host}", *_cluster(request)]
+        )
+        if never := re.match(r"(down|drain|fail).*", listed.stdout):
+            words += f"; {request.host} is {never[0]}"
     return JobState(job, "never" if never else "queued", words)

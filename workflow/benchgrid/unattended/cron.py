@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from benchgrid.errors import BenchgridError
 
 # cron has none of the user's environment. These are what finds programs and schedulers; none holds a secret.
 _CARRIED = (
-    *("PATH", "LD_LIBRARY_PATH", "MODULEPATH", "LANG", "TMPDIR", "SLURM_CONF", "SLURM_CONF_SERVER"),
+    *("PATH", "LD_LIBRARY_PATH", "MODULEPATH", "LANG", "SLURM_CONF", "SLURM_CONF_SERVER"),
     *(
         "PBS_CONF_FILE",
         "PBS_DEFAULT",
@@ -37,7 +38,19 @@ def cron_times(at: str) -> str:
     )
 
 
-def write_script(arguments: Sequence[str], notify: str, further: Sequence[str]) -> Path:
+def can_drive(scheduler: str) -> bool:
+    return scheduler == "local" or bool(shutil.which({"slurm": "sbatch", "pbs": "qsub"}[scheduler]))
+
+
+def profile_options(profile: str) -> list[str]:
+    if profile == "local":
+        return []
+    if not os.path.isdir(path := profile if "/" in profile else f"profiles/{profile}"):
+        raise BenchgridError(f"--profile {profile}: there is no folder {path}")
+    return ["--profile", path]
+
+
+def write_script(invocations: Sequence[Sequence[str]], notify: str, further: Sequence[str]) -> Path:
     """A script that runs Snakemake here. It is named after its content, so an installed one never changes."""
     carried = {name: os.environ[name] for name in (*_CARRIED, *further) if name in os.environ}
     carried["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
@@ -46,7 +59,7 @@ def write_script(arguments: Sequence[str], notify: str, further: Sequence[str]) 
         "# Written by benchgrid schedule.",
         *(f"export {name}={shlex.quote(value)}" for name, value in carried.items()),
         f"project={shlex.quote(os.getcwd())}",
-        f"command=({shlex.join([sys.executable, '-m', 'snakemake', *arguments])})",
+        f"commands=({shlex.join(shlex.join([sys.executable, '-m', 'snakemake', *words]) for words in invocations)})",
         f"notify={shlex.quote(notify)}",
         "",
         Path(__file__).with_name("nightly.sh").read_text(),
@@ -87,7 +100,8 @@ def replaced(table: str, identity: str, lines: str) -> str:
     return others + ("\n" if others and not others.endswith("\n") else "") + lines
 
 
-def install(program: str, identity: str, lines: str) -> None:
+def install(program: str, identity: str, lines: str) -> bool:
+    """Whether that changed the table."""
     try:
         listed = subprocess.run([program, "-l"], capture_output=True, env=os.environ | {"LC_ALL": "C"})
     except FileNotFoundError as error:
@@ -96,10 +110,12 @@ def install(program: str, identity: str, lines: str) -> None:
     # After any other failure the user's entries are unknown, and writing would erase them.
     if listed.returncode and "no crontab" not in complaint.lower():
         raise BenchgridError(f"{program} -l failed, so nothing was changed: {complaint}")
+    old = "" if listed.returncode else os.fsdecode(listed.stdout)
+    if (new := replaced(old, identity, lines)).strip() == old.strip():
+        return False
     with tempfile.NamedTemporaryFile() as table:
-        table.write(
-            os.fsencode(replaced("" if listed.returncode else os.fsdecode(listed.stdout), identity, lines))
-        )
+        table.write(os.fsencode(new))
         table.flush()
         if (done := subprocess.run([program, table.name], capture_output=True, errors="replace")).returncode:
             raise BenchgridError(f"{program} refused the entry: {done.stderr.strip()}")
+    return True

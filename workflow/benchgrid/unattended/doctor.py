@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import threading
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,20 +14,20 @@ from benchgrid.plan.batches import make_batches
 from benchgrid.plan.due import Due
 from benchgrid.plan.freeze import freeze
 from benchgrid.plan.project import Project
-from benchgrid.schedulers.follow import SCHEDULERS, Follower, Lost
+from benchgrid.schedulers.follow import SCHEDULERS, Follower
 from benchgrid.schedulers.local import measure_here
-from benchgrid.schedulers.progress import Say
+from benchgrid.schedulers.patience import Lost, Patience
 from benchgrid.spec import Cell, Needs, Spec, Task
 from benchgrid.store.runs import read_output, read_run
 
-_LATENCY = 60.0
 _PACKAGES = "import sys\nfor name in sys.argv[1:]: print(name, __import__(name).__version__)"
 _APPTAINER = """\
-apptainer --version; mkdir -p empty/usr empty/etc empty/tmp
+apptainer=$(command -v apptainer || command -v singularity || echo apptainer)
+"$apptainer" --version; mkdir -p empty/usr empty/etc empty/tmp
 for name in bin lib lib64; do
     if [ -L /$name ]; then cp -P /$name empty/; elif [ -d /$name ]; then set -- "$@" -B /$name; fi
 done
-apptainer --silent exec -B /usr "$@" empty /bin/true"""
+"$apptainer" --silent exec -B /usr "$@" empty /bin/true"""
 _PERF = """\
 perf stat -x';' -e task-clock,cycles -o counts true
 if grep -q '^[0-9].*cycles' counts; then echo hardware events; else echo software events only; fi"""
@@ -126,7 +125,7 @@ def _spec(project: Project, machine: str, checks: list[Check]) -> Spec:
     return spec
 
 
-def examine(project: Project, machine: str, say: Say, stop: threading.Event) -> Iterator[Finding]:
+def examine(project: Project, machine: str, patience: Patience) -> Iterator[Finding]:
     """Nothing of this goes into the project's store."""
     checks = _checks(project, machine)
     spec = _spec(project, machine, checks)
@@ -136,12 +135,14 @@ def examine(project: Project, machine: str, say: Say, stop: threading.Event) -> 
     freeze(spec, folder)
     try:
         if spec.scheduler == "local":
-            measure_here(spec, folder, say, stop)
+            measure_here(spec, folder, patience)
         else:
-            Follower(spec, folder, say, stop, _LATENCY).follow(
+            (follower := Follower(spec, folder, patience)).follow(
                 lambda options: SCHEDULERS[spec.scheduler].submit(options, folder)
             )
     except Lost as reason:
+        if spec.scheduler != "local" and time.time() > patience.until:
+            follower.cancel()
         yield Finding(
             "scheduler",
             "missing",

@@ -1,7 +1,17 @@
 mkdir -p "$project/nightly/logs" 2>/dev/null
 log=$project/nightly/logs/$(date -u +%Y%m%dT%H%M%SZ)-$$.log
-(cd "$project" && "${command[@]}") >"$log" 2>&1 </dev/null
-status=$?
+status=0
+# At scrontab's time limit the driver must stop its jobs, and the user must still be told.
+trap 'ended=yes; kill "$driver" 2>/dev/null' TERM INT HUP
+for command in "${commands[@]}"; do
+    (cd "$project" && eval "exec $command") >>"$log" 2>&1 </dev/null &
+    driver=$!
+    wait "$driver" || status=$?
+    if [ -n "$ended" ]; then
+        wait
+        break
+    fi
+done
 echo "$status" >"${log%.log}.status"
 
 if [ "$status" != 0 ] && [ -n "$notify" ]; then
