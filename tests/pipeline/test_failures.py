@@ -14,11 +14,26 @@ CONFIG = r"""
       exits: {run: 'echo rate: 1; echo x >>$TRACE; exit 3', metrics: *rate}
       pipe: {run: '(echo rate: 1; exit 4) | cat', metrics: *rate}
       line: {run: ['false', 'echo rate: 1'], metrics: *rate}
+      chain: {run: ['false && true', 'echo rate: 1'], metrics: *rate}
+      chained setup: {setup: 'false && true', run: 'echo rate: 1', metrics: *rate}
+      substitution: {run: 'x=$(false; echo 1); echo rate: $x', metrics: *rate}
+      template: {templates: {a: "1\n", a/b: "2\n"}, run: 'true', metrics: *rate}
+      serial: {run: cat stream.txt, parsers: stream, params: {threads: 2}}
+      whole:
+        run: |
+          if true && false
+          then false; fi
+          cat <<END &&
+          a && b
+          END
+            true
+          mkdir fresh && echo rate: 3
+        metrics: *rate
       gated: {setup: 'true', run: ['false', 'echo rate: 1'], metrics: *rate}
       setup: {setup: 'false | cat', run: 'echo rate: 1', metrics: *rate}
       build: {build: 'echo "error: no such type" >&2; false', run: 'echo rate: 1', metrics: *rate}
       crash: {run: 'echo rate: 1; kill -SEGV $$', metrics: *rate}
-      second: {run: 'echo rate: 1; mkdir once', metrics: *rate}
+      second: {run: 'echo rate: 1; mkdir $OUTSIDE/second', metrics: *rate}
       hangs:
         run: 'echo rate: 1; trap "" TERM; setsid sh -c "sleep 600; : $OUTSIDE" & sleep 600'
         timeout: 1s
@@ -32,15 +47,26 @@ CONFIG = r"""
       checksum:
         run: 'echo rate: 1; echo sum: 42.1'
         metrics: {<<: *rate, sum: {pattern: 'sum: (\S+)', expect: 42, rtol: 1e-6}}
-      stale: {run: 'mkdir once && echo rate: 1 >out || true', outputs: out, metrics: *rate}
+      stale: {run: 'mkdir $OUTSIDE/once && echo rate: 1 >out || true', outputs: out, metrics: *rate}
       threads: {run: 'echo rate: 1', params: {threads: 99999}, metrics: *rate}
       precision: {run: 'echo "{\"metric\": \"t\", \"value\": 1, \"labels\": {\"precision\": \"fp64\"}}"',
                   precisions: fp32, parsers: jsonl}
+"""
+STREAM = """
+    STREAM version $Revision: 5.10 $
+    Number of Threads counted = 1
+    Function    Best Rate MB/s  Avg time     Min time     Max time
+    Triad:          12000.0     0.021000     0.020000     0.022000
 """
 EXPECTED = {
     "exits": ("failed", "status 3"),
     "pipe": ("failed", "status 4"),
     "line": ("failed", "status 1"),
+    "chain": ("failed", "this line failed: false && true"),
+    "chained setup": ("failed", "setup"),
+    "substitution": ("failed", "status 1"),
+    "template": ("failed", "could not be prepared"),
+    "serial": ("invalid", "has 2 threads, but its output says 1"),
     "gated": ("failed", "status 1"),
     "setup": ("failed", "setup"),
     "build": ("failed", "the build exited with status 1: error: no such type"),
@@ -61,6 +87,7 @@ EXPECTED = {
 
 def test_every_failure_has_its_status_and_reason_and_no_value(project: Project):
     project.configure(CONFIG)
+    project.write("stream.txt", STREAM)
     output = project.measure()
     found = {row["kernel"]: row for row in project.rows() if row["status"] != "ok"}
     assert {kernel: row["status"] for kernel, row in found.items()} == {
@@ -71,7 +98,7 @@ def test_every_failure_has_its_status_and_reason_and_no_value(project: Project):
         assert not any(row[column] for column in ("value", "ci_low", "ci_high", "n"))
         assert (project.path / row["run"]).exists()
         assert len(project.rows(kernel=kernel)) == 1 and f"local {kernel}" in output
-    assert project.values("kernel") == {"fine": 1e9, "bytes": 2e9, "daemon": 1e9}
+    assert project.values("kernel") == {"fine": 1e9, "bytes": 2e9, "daemon": 1e9, "whole": 3e9}
     assert not processes_with(f"sleep 600; : {project.outside}")
     assert sum(map(len, project.stored().values())) < 1 << 20
     assert "log: store/local/" in project.benchgrid("status", "--kernel", "exits")

@@ -88,3 +88,11 @@ def test_limits_and_answers_that_must_agree(project):
     project.edit("6 GB/s", "4 GB/s")
     project.edit("1%", "20%")
     assert "No cell is due" in project.snakemake()
+
+
+def test_an_old_log_of_ones_own_program_is_read_with_its_kernels_patterns(project):
+    project.configure("{machines: {c: {scheduler: pbs}}, kernels: {k: {run: x, metrics: RATE}}}")
+    project.write("old.log", "rate: 7")
+    project.benchgrid("import", "old.log", "--machine", "c", "--kernel", "k")
+    project.measure()
+    assert project.values("machine") == {"c": 7e9}

@@ -52,18 +52,19 @@ def test_values_and_paths_arrive_as_typed_and_no_csv_cell_is_a_formula(tmp_path)
     assert not list(tmp_path.rglob("hit"))
 
 
-def test_cells_with_the_same_build_share_it_and_have_private_folders(project):
+def test_cells_with_the_same_build_share_it_and_each_repeat_has_a_clean_folder(project):
     project.write("src/rate.sh", "echo rate: $(cat $1)")
     project.write("data/a.txt", "1")
     project.write("data/b.txt", "2")
     project.configure("""
-        repeats: 1
+        repeats: 2
         kernels:
           k:
             sources: src/
             build: 'echo {ctype} >>$TRACE; cp src/*.sh built.sh'
             run: 'mkdir private; sh built.sh {input}; echo spoilt >{input}'
             params: {input: [data/a.txt, data/b.txt]}
+            templates: {run.dat: "{input}\\n"}
             exclude: {precision: double, input: data/a.txt}
             metrics: RATE
     """)
@@ -101,7 +102,7 @@ def test_threads_set_the_counts_and_the_pinning_whatever_the_caller_says(project
           echo ${OMP_NUM_THREADS:-no} ${MKL_NUM_THREADS:-no} ${NUMBA_NUM_THREADS:-no} ${OMP_PLACES:-no} $TOKEN
           $(env -u OMP_NUM_THREADS nproc) >>$TRACE
         kernels:
-          one: {run: *run, params: {threads: 1}, env: {KEY: swordfish}}
+          one: {run: *run, setup: export OMP_NUM_THREADS=5, params: {threads: 1}, env: {KEY: swordfish}}
           free: {run: *run}
     """)
     project.measure()
@@ -240,3 +241,29 @@ def test_an_mpi_rank_gets_a_cpu_for_each_thread_or_fails(project):
     project.measure()
     assert project.values("kernel")["free"] >= 2e9
     assert "bound a rank with 2 threads to 1 CPUs" in project.row(kernel="bound", status="failed")["detail"]
+
+
+def test_generated_files_virtual_environments_and_formulas_with_variables(project):
+    project.write("gen/Makefile", "k.sh: k.in\n\tcp k.in k.sh\n")
+    project.write("gen/k.sh", "echo rate: 1")
+    project.write("gen/k.in", "echo rate: 2")
+    os.utime(project.path / "gen/k.sh", (1e9, 1e9))
+    project.run("python", "-m", "venv", "--without-pip", "env")
+    (next(project.path.glob("env/lib/*/site-packages")) / "only_here.py").write_text("print('rate: 3')")
+    project.write("in.txt", "rate: 9")
+    project.configure(r"""
+        repeats: 1
+        precisions: {fp32: {bytes: 4}}
+        kernels:
+          made: {build: make -C gen, run: sh gen/k.sh, metrics: RATE}
+          env: {run: env/bin/python -m only_here, metrics: RATE}
+          teed: {run: 'wc in.txt >/dev/null; echo rate: 4 | tee out.txt', outputs: '*.txt', metrics: RATE}
+          derived:
+            run: 'echo {ctype}; echo n=2 t=5; echo k=10'
+            metrics:
+              t: {pattern: 'n=(?P<n>\d) t=(\d)'}
+              k: {pattern: 'x=(\d+)|k=(\d+)'}
+              rate: {formula: bytes * ranks * n * k / t, unit: GB/s}
+    """)
+    project.measure()
+    assert project.values("kernel") == {"made": 2e9, "env": 3e9, "teed": 4e9, "derived": 16e9}

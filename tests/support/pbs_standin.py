@@ -1,7 +1,7 @@
 """qsub, qstat, qdel and pbsnodes of a small PBS that really runs its jobs: pbs_standin.py FOLDER COMMAND ...
 
-Files in FOLDER set its mood: `history`, `down`, `held`, `limited`, `torque`, and `mute`, which loses qsub's next answer
-(with `slow`, only after the job has ended).
+Files in FOLDER set its mood: `history`, `down`, `held`, `limited`, `torque`, and `mute`, which loses qsub's
+next answer (with `slow`, only after the job has ended).
 It answers as OpenPBS 23.06 does, or as Torque's documentation says.
 """
 

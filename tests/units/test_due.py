@@ -17,7 +17,11 @@ def run(**changes):
         "status": "done",
         "parts": TASK.parts,
     }
-    return Run(**values | {"planned": 0, "started": 0, "repeats": 6, "groups": [], "width": None} | changes)
+    return Run(
+        **values
+        | {"planned": 0, "started": 0, "repeats": 6, "groups": [], "uncounted": [], "width": None}
+        | changes
+    )
 
 
 @pytest.mark.parametrize(
@@ -33,6 +37,8 @@ def run(**changes):
         ([run(status="open", repeats=2)], "interrupted after 2", True),
         ([run(repeats=3)], "needs more", True),
         ([run(repeats=9)], None, False),
+        ([run(), run(name="top-up", refers_to="r", status="failed")], None, False),
+        ([run(repeats=3), run(name="top-up", refers_to="r", status="failed")], "failed", True),
     ],
 )
 def test_why_a_cell_is_due(runs, reason, resumes):

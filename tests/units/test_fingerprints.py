@@ -13,15 +13,26 @@ BASE = """
       k:
         sources: src
         build: cc -Iinclude main.c -o prog
-        run: ./prog --in=data/{name}.txt >log.txt
+        run: "./prog --in=data/{name}.txt $(pwd)/lib.so >log.txt | tee -a copy.txt # see README"
         params: {name: [a], threads: 1, extra: extra.txt}
         env: {A: 1}
         timeout: 1s
         repeats: 1
         metrics: RATE
 """
-NAMED = ["src/x.c", "src/deep/y.c", "include/z.h", "main.c", "data/a.txt", "extra.txt", "env.sh"]
-UNNAMED = ["data/b.txt", "log.txt", "src/x.o", "src/__pycache__/a.pyc", "README", "results/x", "store/m/x"]
+NAMED = ["src/x.c", "src/deep/y.c", "include/z.h", "main.c", "data/a.txt", "extra.txt", "env.sh", "lib.so"]
+UNNAMED = [
+    "prog",
+    "copy.txt",
+    "src/.x.c.swp",
+    "data/b.txt",
+    "log.txt",
+    "src/x.o",
+    "src/__pycache__/a.pyc",
+    "README",
+    "results/x",
+    "store/m/x",
+]
 
 
 def write(name, text="1"):
@@ -132,3 +143,33 @@ def test_a_program_has_a_precision_only_if_it_is_told(load, kernel, precisions):
         f"precisions: {{fp32: {{fptype: f}}, mixed: {{fptype: m, ctype: float}}}}\nkernels: {{k: {kernel}}}"
     )
     assert [task.cell.precision for task in project.tasks] == precisions
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("make", "Makefile"),
+        ("python3 -m mod", "mod.py"),
+        ("cat data/{a,b}.txt", "data/a.txt"),
+        ("for f in a; do cat data/$f.txt; done", "data/a.txt"),
+        ("cd /tmp && cat ../mod.py", "mod.py"),
+        ("cat PROJECT/data/*.txt", "PROJECT/data/a.txt"),
+        ("python3 $HOME/script.py", "HOME/script.py"),
+        ("env/bin/python", "env"),
+    ],
+)
+def test_files_that_a_command_names_without_spelling_them(load, tmp_path, monkeypatch, command, path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in (
+        "Makefile",
+        "mod.py",
+        "data/a.txt",
+        tmp_path / "script.py",
+        "env/pyvenv.cfg",
+        "env/bin/python",
+    ):
+        write(name)
+    (task,) = load(f"kernels: {{k: {{run: '{command.replace('PROJECT', os.getcwd())}'}}}}").tasks
+    assert [file.path for file in task.files] == [
+        path.replace("PROJECT", os.getcwd()).replace("HOME", str(tmp_path))
+    ]

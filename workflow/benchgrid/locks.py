@@ -19,7 +19,7 @@ def try_lock(descriptor: int) -> bool:
         return False
     except OSError as error:
         raise BenchgridError(
-            f"this file system has no locks ({error.strerror}); move the project, or have it mounted with flock"
+            f"this file system has no locks ({error.strerror}); move the project, or mount it with flock"
         ) from error
     return True
 

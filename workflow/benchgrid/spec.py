@@ -159,7 +159,7 @@ class Spec:
         spec.request = Request(*spec.request)
         spec.tasks = [Task.load(task) for task in data["tasks"]]
         spec.setup_files = load_files(spec.setup_files)
-        for kernel, (metrics, parsers) in spec.readers.items():
+        for kernel, (metrics, parsers, _) in spec.readers.items():
             spec.readers[kernel] = Reader(tuple(Metric(*metric) for metric in metrics), tuple(parsers))
         return spec
 

@@ -14,7 +14,7 @@ _LONG_TIMES = {
     604800: ("w", "week", "weeks"),
 }
 _SECOND = r"s|secs?|[Ss]econds?"
-_PER_SECOND = rf"(?:/(?:{_SECOND})|ps)"
+_PER_SECOND = rf"(?: ?/ ?(?:{_SECOND}|S)|ps)"
 _BYTE = r"(?:B|[Bb]ytes?)"
 # Each row: the spelling after a prefix, the prefixes it takes, its base unit, and a further factor.
 _SPELLINGS: tuple[tuple[str, dict[str, int] | dict[str, str], str, str], ...] = (
@@ -23,8 +23,8 @@ _SPELLINGS: tuple[tuple[str, dict[str, int] | dict[str, str], str, str], ...] = 
     (_BYTE, _DECIMAL | _BINARY, "B", "1"),
     (_BYTE + _PER_SECOND, _DECIMAL | _BINARY, "B/s", "1"),
     (r"(?:b|bits?)" + _PER_SECOND, _DECIMAL | _BINARY, "B/s", "0.125"),
-    (rf"(?i:flops?/(?:{_SECOND})|flops)", _DECIMAL | {"g": 10**9, "t": 10**12}, "FLOP/s", "1"),
-    (rf"1?/(?:{_SECOND})", _DECIMAL, "1/s", "1"),
+    (rf"(?i:flops?{_PER_SECOND}|flops)|F/s", _DECIMAL | {"m": 10**6, "g": 10**9, "t": 10**12}, "FLOP/s", "1"),
+    (rf"1? ?/ ?(?:{_SECOND})|s\^-1", _DECIMAL, "1/s", "1"),
     ("Hz", _DECIMAL, "Hz", "1"),
     ("J|[Jj]oules?", _DECIMAL, "J", "1"),
     ("J", _SMALL, "J", "1"),

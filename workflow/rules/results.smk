@@ -18,6 +18,8 @@ rule changes:
         rules.summary.output,
     output:
         "results/changes.csv",
+        "results/precision.csv",
+        "results/roofline.csv",
     log:
         ".snakemake/benchgrid/logs/changes.log",
     localrule: True

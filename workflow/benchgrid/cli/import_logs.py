@@ -1,5 +1,6 @@
 """benchgrid import."""
 
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -23,18 +24,25 @@ def import_logs(
     """Put old logs in the store. Importing twice adds nothing, and one unknown file stores none."""
     from benchgrid.config.load import parse_config
     from benchgrid.config.values import checked_name
+    from benchgrid.metrics.rules import Reader
+    from benchgrid.parse.imported import pattern_facts
     from benchgrid.parsers import parse_file
-    from benchgrid.plan.project import store_of
+    from benchgrid.plan.project import reader_of, store_of
     from benchgrid.store.additions import add_log
 
-    store = store_of(*parse_config(folders.read_config(configfile), str(configfile)))
+    config, source = parse_config(folders.read_config(configfile), str(configfile))
+    store = store_of(config, source)
     for option, name in (("--machine", machine), ("--kernel", kernel)):
         try:
             checked_name(name)
         except ValueError as error:
             raise BenchgridError(f"{option} {name}: {error}") from error
     when = _seconds(date) if date else None
-    counts = [sum(1 for _ in parse_file(file)) for file in files]
+    reader = reader_of(config.kernels[kernel], config) if kernel in config.kernels else Reader()
+    counts = [
+        len(pattern_facts(file.read_text("utf-8-sig", "replace"), reader)) or sum(1 for _ in parse_file(file))
+        for file in files
+    ]
     for file, count in zip(files, counts, strict=True):
         added = add_log(
             store,
@@ -44,7 +52,9 @@ def import_logs(
             file.read_bytes(),
             file.stat().st_mtime if when is None else when,
         )
-        print(f"{file}: {f'imported {count} values' if added else 'already in the store'}")
+        print(
+            f"{file}: {f'imported {count} values' if added else 'already in the store, with its first date'}"
+        )
     print("Run snakemake to bring results/ up to date.")
 
 
@@ -53,4 +63,7 @@ def _seconds(date: str) -> float:
         parsed = datetime.fromisoformat(date)
     except ValueError as error:
         raise BenchgridError(f"--date {date}: write it as 2024-03-01 or 2024-03-01T12:00") from error
-    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    seconds = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    if seconds > time.time() + 86400:
+        raise BenchgridError(f"--date {date} is in the future")
+    return seconds

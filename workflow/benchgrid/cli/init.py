@@ -42,6 +42,9 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     files = {str(path.relative_to(PROJECT_FILES)): path for path in sources if path.is_file()}
     for name in [*_WRITTEN, *files]:
         if (target := folder / name).exists():
+            if name == ".gitignore" and b"/store/" not in target.read_bytes():
+                with target.open("a") as file:
+                    file.write(f"\n{_WRITTEN[name]}")
             print(f"Kept {target}")
             continue
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from benchgrid.config.models import Adaptive, Config, Kernel, Machine, Metric, S
 from benchgrid.config.yaml_text import Key
 from benchgrid.kernels.catalog import KERNELS
 from benchgrid.measure.events import GROUPS, split_events
-from benchgrid.metrics.extract import number_of, value_group
+from benchgrid.metrics.extract import number_of, value_groups
 from benchgrid.metrics.formula import compile_formula
 from benchgrid.parsers import FORMATS
 from benchgrid.units import base_unit
@@ -67,6 +67,8 @@ def _kernel(kernel: Kernel, config: Config) -> Mistakes:
     elif kernel.use:
         yield from _builtin(kernel)
     yield from _params(kernel, config)
+    if re.search(r"(^|\s)#|[;&|]\s*$|\n.", kernel.launcher):
+        yield ("launcher",), "must be the start of one command, which run: completes"
     for index, name in enumerate(kernel.parsers):
         if name not in FORMATS:
             yield ("parsers", index), f"unknown parser {name}; {v.suggest(name, FORMATS)}"
@@ -79,7 +81,7 @@ def _kernel(kernel: Kernel, config: Config) -> Mistakes:
         if not selector:
             yield ("exclude", index), "is empty, and would exclude every cell"
     for name, metric in kernel.metrics.items():
-        yield from _under(("metrics", name), _metric(name, metric, kernel))
+        yield from _under(("metrics", name), _metric(name, metric, kernel, config))
     yield from _limits(kernel, config)
 
 
@@ -150,7 +152,7 @@ def wanted_values(axis: str, values: list[str | tuple[str, ...]], typed: list[st
     return [" ".join(texts)] if " ".join(texts) in typed else texts
 
 
-def _metric(name: str, metric: Metric, kernel: Kernel) -> Mistakes:
+def _metric(name: str, metric: Metric, kernel: Kernel, config: Config) -> Mistakes:
     parsed = bool(kernel.use or kernel.parsers)
     if name == "wall_time" and (metric.pattern or metric.formula):
         yield (), "is measured by benchgrid itself; choose another name"
@@ -158,6 +160,14 @@ def _metric(name: str, metric: Metric, kernel: Kernel) -> Mistakes:
         yield (), "has both a pattern and a formula; keep one"
     elif not (metric.pattern or metric.formula or parsed or name == "wall_time"):
         yield (), "needs a pattern or a formula"
+    for param in kernel.params:
+        if f"{{{param}}}" in metric.pattern:
+            yield ("pattern",), rf"takes no placeholder such as {{{param}}}; match the value with \S+"
+    if re.fullmatch(r"[kmgt]b/s(ec)?", metric.unit) and metric.unit[0] != "k":
+        yield (
+            ("unit",),
+            f"could be bytes or bits; write {metric.unit[0].upper()}B/s or {metric.unit[0].upper()}bit/s",
+        )
     if metric.take and not metric.pattern:
         yield ("take",), "chooses among a pattern's matches, and there is no pattern"
     if (metric.rtol is not None or metric.atol) and metric.expect is None and not metric.agree_across:
@@ -166,10 +176,10 @@ def _metric(name: str, metric: Metric, kernel: Kernel) -> Mistakes:
         if axis not in (axes := ["machine", "precision", "host", *kernel.params]):
             yield ("agree_across",), f"{axis} is no axis of this kernel; {v.suggest(axis, axes)}"
     try:
-        if metric.pattern and not value_group(re.compile(metric.pattern)):
+        if metric.pattern and not value_groups(re.compile(metric.pattern)):
             yield ("pattern",), r"needs a group around the number, as in 'rate: (\S+)'"
         for used in compile_formula(metric.formula)[1] if metric.formula else ():
-            if not parsed and used not in (known := _inputs(name, kernel)):
+            if not parsed and used not in (known := _inputs(name, kernel, config)):
                 yield ("formula",), f"{used} is no parameter or earlier metric; {v.suggest(used, known)}"
     except re.error as error:
         yield ("pattern",), f"is not a regular expression: {error}"
@@ -177,11 +187,21 @@ def _metric(name: str, metric: Metric, kernel: Kernel) -> Mistakes:
         yield ("formula",), str(error)
 
 
-def _inputs(formula: str, kernel: Kernel) -> list[str]:
+def variables_of(kernel: Kernel, config: Config) -> list[tuple[str, str, str]]:
+    """What formulas may use beside parameters: a machine or precision (empty for all), a name, a value."""
+    scopes = [(name, machine.vars) for name, machine in config.machines.items()]
+    scopes += [*config.precisions.items(), *(kernel.precisions or {}).items()]
+    nodes, ranks = kernel.resources.nodes, kernel.resources.ranks
+    scopes.insert(0, ("", {"nodes": nodes, "ranks": ranks or nodes}))
+    return [(scope, name, v.text_of(value)) for scope, found in scopes for name, value in found.items()]
+
+
+def _inputs(formula: str, kernel: Kernel, config: Config) -> list[str]:
     names = list(kernel.metrics)
     patterns = {name: metric.pattern for name, metric in kernel.metrics.items() if metric.pattern}
     labels = [label for pattern in patterns.values() for label in re.findall(r"\(\?P<(\w+)>", pattern)]
-    return ["wall_time", *kernel.params, *patterns, *labels, *names[: names.index(formula)]]
+    variables = [name for _, name, _ in variables_of(kernel, config)]
+    return ["wall_time", *kernel.params, *variables, *patterns, *labels, *names[: names.index(formula)]]
 
 
 def _limits(kernel: Kernel, config: Config) -> Mistakes:

@@ -16,7 +16,7 @@ from benchgrid.store.index import list_store, load_cache, save_cache, signature
 
 OUTPUTS = {
     "summary": ("summary.csv", "machines.csv"),
-    "changes": ("changes.csv",),
+    "changes": ("changes.csv", "precision.csv", "roofline.csv"),
     "plots": ("plots/index.json", "plots"),
     "report": ("report.html", "junit.xml"),
     "check": (),
@@ -26,7 +26,9 @@ _NOTES = folders.STATE / "made.json"
 
 def _stamp(rule: str) -> str:
     def content(path: Path) -> object:
-        return sorted(os.listdir(path)) if path.is_dir() else path.exists() and file_digest(path)
+        if path.is_dir():
+            return sorted((entry.name, entry.stat().st_size) for entry in os.scandir(path))
+        return path.exists() and file_digest(path)
 
     return digest([content(folders.RESULTS / name) for name in OUTPUTS[rule]])
 

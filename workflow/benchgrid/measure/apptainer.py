@@ -3,11 +3,12 @@
 import os
 import platform
 import shutil
+import subprocess
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from benchgrid.spec import Container, Task
+from benchgrid.spec import Container, File, Task
 
 # Where Apptainer can neither be setuid nor keep root's capabilities, it says so in these words.
 NEEDS_NAMESPACE = ("capability set", "mount namespace", "operation not permitted")
@@ -37,8 +38,18 @@ def _mount(path: Path | str, *options: str) -> list[str]:
     return ["--mount", ",".join(["type=bind", f'"src={quoted}"', f'"dst={quoted}"', *options])]
 
 
-def exec_prefix(image: str, folder: Path, scratch: Path, linked: Sequence[str], task: Task) -> list[str]:
-    mounts = [word for path in linked if os.path.exists(path) for word in _mount(path, "ro")]
+@cache
+def _has(image: str, path: str) -> bool:
+    """Whether an absolute path means a file of the image, which the host's must then not hide."""
+    if not os.path.isabs(path):
+        return False
+    asked = [program(), "exec", "--contain", "--no-home", image, "/bin/sh", "-c", 'test -e "$0"', path]
+    return not subprocess.run(asked, capture_output=True, cwd="/").returncode
+
+
+def exec_prefix(image: str, folder: Path, scratch: Path, linked: Sequence[File], task: Task) -> list[str]:
+    needed = (file.source for file in linked if os.path.exists(file.source) and not _has(image, file.path))
+    mounts = [word for path in needed for word in _mount(path, "ro")]
     gpus = ["--nv"] if task.needs.gpus and os.path.exists("/dev/nvidiactl") else []
     options = ["--no-eval", *_mount(scratch), *mounts, "--pwd", str(folder), *gpus, *task.container_args]
     return [program(), "--silent", "exec", *options, image]

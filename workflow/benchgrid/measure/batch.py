@@ -79,7 +79,7 @@ class Batch:
         return Ending(state, self._changed, len(self._finished))
 
     def _take_turns(self, group: list[Numbered]) -> None:
-        """Finish cells from the front of `group`. Few, if they build slowly: a later job would build them again."""
+        """Finish cells from the front of `group`; few if they build slowly, as a later job builds again."""
         enough = self._builds.seconds + self._job.walltime / 10
         turns: deque[tuple[int, Task, Iterator[str], str]] = deque()
         while (joining := bool(group) and self._builds.seconds <= enough) or turns:

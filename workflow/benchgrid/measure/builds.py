@@ -1,5 +1,6 @@
 """Images and builds, each made once for all the cells that share it."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -19,6 +20,7 @@ from benchgrid.measure.process import Command, Ended
 from benchgrid.spec import Container, Task
 
 _IMAGE_TIMEOUT = 4 * 3600.0
+_SOURCE = re.compile(r"(\.([ch](pp|xx|c|h|u|uh)?|[fF]\d*|inc|rs|go|mk|cmake)|[Mm]ake[\w.]*)$")
 _COMPILER = re.compile(
     r"(?<![\w./+-])((?:/[\w.+-]+)*/)?(gcc|g\+\+|cc|c\+\+|CC|ftn|gfortran|(arm|amd)?[cf]lang(\+\+)?|icp?[cx]|ifx|ifort"
     r"|nvcc|nvc(\+\+)?|nvfortran|hipcc|mpi\w*(cc|cxx|c\+\+|fort|f90)|rustc)(-\d+)?(?=\s)"
@@ -36,24 +38,23 @@ class Made:
     compiler: str = ""
 
 
+def build_templates(task: Task) -> dict[str, str]:
+    """Those that a build may read. It is not given the others, so a sweep of input files shares one build."""
+    folders = tuple({f"{folder}/" for file in task.build_files if (folder := os.path.dirname(file.path))})
+    return {
+        name: text
+        for name, text in task.templates.items()
+        if os.path.basename(name) in task.setup + task.build
+        or name.startswith(folders)
+        or _SOURCE.search(name)
+    }
+
+
 def build_key(task: Task) -> str:
-    container = task.container and task.container.key
+    inputs = [task.env, task.build_files, build_templates(task), workspace.inner(Path(), task.files)]
     return digest(
-        [
-            task.setup,
-            task.build,
-            task.env,
-            task.build_files,
-            task.templates,
-            container,
-            task.container_args,
-            _depth(task),
-        ]
+        [task.setup, task.build, inputs, task.container and task.container.key, task.container_args]
     )
-
-
-def _depth(task: Task) -> str:
-    return str(workspace.inner(Path(), task.files))
 
 
 class Builds:
@@ -87,7 +88,7 @@ class Builds:
             made = Made(Path(tempfile.mkdtemp(prefix="build-", dir=job.scratch)))
             folder = workspace.inner(made.path, task.files)
             workspace.stage(task.build_files, folder, job.archive)
-            workspace.write_templates(task.templates, folder)
+            workspace.write_templates(build_templates(task), folder)
             say(f"building {task.cell}")
             with job.node_to_itself():
                 made.ended, made.failure = job.run(shell.script(task.build, folder), task.timeout)

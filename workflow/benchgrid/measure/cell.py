@@ -1,12 +1,13 @@
 """Measuring one cell, a process at a time."""
 
+import errno
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from benchgrid.measure import environment, passes, workspace
-from benchgrid.measure.builds import Builds, Made
+from benchgrid.measure.builds import Builds, Made, build_templates
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.job import Job
 from benchgrid.measure.placement import Lacking, place
@@ -16,6 +17,7 @@ from benchgrid.spec import Task
 from benchgrid.store.record import Damaged, Record, Step
 from benchgrid.store.runs import RunWriter, read_output, read_run
 
+_DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
 SKIPPED = 77  # the exit status of a program whose last words are "skipped: REASON"
 
 
@@ -33,6 +35,8 @@ class Measurement:
         self._job, self._builds, self._task = job, builds, task
         spec = job.spec
         self._store = Path(spec.store)
+        self._root = job.folders.take()
+        self._staged: workspace.Snapshot = {}
         self._spread = Spread(spec.readers[task.cell.kernel]) if task.repeats.width else None
         self._record = Record(
             task.cell,
@@ -64,7 +68,8 @@ class Measurement:
                 run = read_run(self._store, name)
                 if any(run.node[key] != self._job.node[key] for key in ("arch", "cpu", "cpus", "gpus")):
                     break  # one median must not blend two kinds of node
-                taken = [(step, read_output(self._store, name, step)) for step in run.repeats + run.passes]
+                steps = run.repeats + [step for step in run.passes if step.sections]
+                taken = [(step, read_output(self._store, name, step)) for step in steps]
                 self._record.refers_to, self._record.planned, self._record.started = (
                     name,
                     run.planned,
@@ -81,32 +86,36 @@ class Measurement:
 
     def steps(self, refusal: str = "") -> Iterator[str]:
         """Do the work, pausing before each process with a word on what it is. Stores the run at the end."""
-        root = self._job.folders.take()
         status, detail = "done", ""
         try:
             if refusal:
                 raise Failed("failed", refusal)
-            yield from self._measure(root)
+            yield from self._measure()
         except Lacking as reason:
             status, detail = "skipped", str(reason)
         except Failed as failure:
             status, detail = failure.args
+        except OSError as error:
+            # A full disk or a store that cannot be written is no fault of this cell, and would hit the next.
+            if error.errno in _DISK_TROUBLE or str(error.filename).startswith(str(self._store)):
+                raise
+            status, detail = "failed", f"it could not be prepared or started: {error}"
         self._writer.finish(status, detail)
         self._job.advanced = True
         self._builds.release(self._task)
-        self._job.folders.give_back(root)
+        self._job.folders.give_back(self._root)
 
-    def _measure(self, root: Path) -> Iterator[str]:
-        task, record = self._task, self._record
+    def _measure(self) -> Iterator[str]:
+        task, record, shell = self._task, self._record, None
         counted = {step.group for step in record.passes}
         groups = [group for group in task.counters if group not in counted]
-        folder, shell = workspace.inner(root, task.files), None
         while (more := not task.repeats.met(len(record.repeats), record.width)) or groups:
             most = f"at most {task.repeats.most}" if task.repeats.width else task.repeats.most
             yield f"repeat {len(record.repeats) + 1} of {most}" if more else f"counting {groups[0]}"
             self._job.expect(self._longest())
             # Only now, so that a job which runs out of time has built nothing that it did not measure.
-            shell = shell or self._prepare(root, folder)
+            shell = shell or self._prepare()
+            folder = self._clean_folder(shell)
             if more:
                 self._repeat(shell, folder)
             else:
@@ -114,6 +123,24 @@ class Measurement:
                 self._check_inputs()
                 self._keep(step, output)
                 self._job.advanced = True
+
+    def _clean_folder(self, shell: Shell) -> Path:
+        """The work folder, with nothing of an earlier repeat in it."""
+        job, task = self._job, self._task
+        if self._staged and self._staged != workspace.snapshot(self._root):
+            job.folders.give_back(self._root)
+            self._root, self._staged = job.folders.take(), {}
+        folder = workspace.inner(self._root, task.files)
+        if not self._staged:
+            if task.build:
+                workspace.copy_build(self._builds.build(shell).path, self._root)
+            built_with = build_templates(task) if task.build else {}
+            workspace.write_templates(
+                {name: text for name, text in task.templates.items() if name not in built_with}, folder
+            )
+            workspace.stage(task.run_files + (() if task.build else task.build_files), folder, job.archive)
+            self._staged = workspace.snapshot(self._root)
+        return folder
 
     def _longest(self) -> float:
         return max((step.wall_time for step in self._record.repeats), default=0.0)
@@ -124,21 +151,14 @@ class Measurement:
                 f"{name} changed after {self._task.cell} was submitted, so the cell was not measured"
             )
 
-    def _prepare(self, root: Path, folder: Path) -> Shell:
+    def _prepare(self) -> Shell:
         job, task, record = self._job, self._task, self._record
         placement = place(task, job.spec, job.node)
         self._check_inputs()
         image = self._made("image", self._builds.image(task.container)) if task.container else None
         shell = Shell(task, job.scratch, str(image.path) if image else "", placement)
         if task.build:
-            build = self._made("build", self._builds.build(shell))
-            workspace.copy_build(build.path, root)
-            record.context["compiler"] = build.compiler
-        else:
-            workspace.write_templates(task.templates, folder)
-        workspace.stage(
-            task.run_files if task.build else task.build_files + task.run_files, folder, job.archive
-        )
+            record.context["compiler"] = self._made("build", self._builds.build(shell)).compiler
         record.environment = environment.recorded(placement.env | dict(task.env))
         record.context["LD_PRELOAD"] = record.environment.get("LD_PRELOAD", "")
         record.context["image"] = f"{task.container.name} {task.container.key[:8]}" if task.container else ""
@@ -158,9 +178,6 @@ class Measurement:
 
     def _repeat(self, shell: Shell, folder: Path) -> None:
         job, task = self._job, self._task
-        for name in (name for pattern in task.outputs for name in workspace.matching(pattern, folder)):
-            # Or a repeat that writes none would be read as the one before.
-            (folder / name).unlink(missing_ok=True)
         with job.node_to_itself():
             started = time.time()
             ended, failure = job.run(shell.repeat(folder, gated=False, env={}), task.timeout)
@@ -180,7 +197,7 @@ class Measurement:
     def _collect(self, step: Step, folder: Path, output: dict[str, bytes]) -> None:
         room = MOST_OUTPUT
         for pattern in self._task.outputs:
-            if not (names := workspace.matching(pattern, folder)):
+            if not (names := workspace.written(pattern, folder, self._staged)):
                 step.note = f"the program wrote no {pattern}"
             for name in names:
                 if (room := room - (folder / name).stat().st_size) < 0:

@@ -3,16 +3,16 @@
 import os
 import re
 import shlex
-import shutil
 import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from benchgrid.measure.apptainer import exec_prefix
-from benchgrid.measure.environment import for_container
+from benchgrid.measure.environment import THREAD_COUNTS, for_container
 from benchgrid.measure.placement import Placement
 from benchgrid.measure.process import Command
+from benchgrid.measure.strict import BASH, strict
 from benchgrid.spec import Task
 
 _STRICT = ("-e", "-o", "pipefail", "-c")
@@ -41,11 +41,6 @@ exit "$1"
 
 
 @cache
-def _bash() -> str:
-    return shutil.which("bash") or "bash"
-
-
-@cache
 def _inherited() -> dict[str, str]:
     return dict(os.environ)
 
@@ -66,31 +61,33 @@ class Shell:
     @property
     def program(self) -> str:
         if not self.task.builtin:
-            return self.task.run
+            return strict(self.task.run)
         return f"{'python3' if self.image else shlex.quote(sys.executable)} {self.task.run}"
 
     def script(self, script: str, folder: Path) -> Command:
         """An untimed script, after the kernel's set-up. It gets every CPU, and no thread count."""
         lines = f"{self.task.setup}\n{script}"
         return Command(
-            self._shell(lines, folder, _PIPE.search(lines)), folder, self._env(dict(self.task.env))
+            self._shell(strict(lines), folder, _PIPE.search(lines)), folder, self._env(dict(self.task.env))
         )
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
-        task, script, setup = self.task, self.program, self.task.setup
-        piped = _PIPE.search(f"{setup}\n{script}")
+        task, script, setup = self.task, self.program, strict(self.task.setup)
+        piped = _PIPE.search(f"{task.setup}\n{task.run}")
+        own = self.placement.env | dict(task.env) | env
+        if setup and task.needs.threads:  # a module that it loads may set these too
+            setup += f"\nexport {shlex.join(f'{name}={own[name]}' for name in THREAD_COUNTS)}"
         if task.launcher:
             # Each rank enters the image by itself, and its set-up is that of the image, not of the host.
             script, setup = (f"{setup}\n{script}", "") if self.image else (script, setup)
-            guard = [_bash(), "-c", _ENOUGH_CPUS, str(task.needs.threads)] * (task.needs.threads > 1)
+            guard = [BASH, "-c", _ENOUGH_CPUS, str(task.needs.threads)] * (task.needs.threads > 1)
             script = f"{task.launcher.strip()} {shlex.join([*guard, *self._shell(script, folder, piped)])}"
         gated = gated or bool(setup) or (bool(self.image) and not task.launcher)
         if gated:
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
             script = _GATED.format(setup=setup, script=script, say=say, go=go)
-        argv = [_bash(), *_STRICT, script] if task.launcher else self._shell(script, folder, piped)
-        own = self.placement.env | dict(task.env) | env
+        argv = [BASH, *_STRICT, script] if task.launcher else self._shell(script, folder, piped)
         if task.builtin:
             own["PYTHONPATH"] = os.pathsep.join(
                 filter(None, [str(self.scratch / "code"), self._python_path(own)])
@@ -108,8 +105,8 @@ class Shell:
 
     def _shell(self, script: str, folder: Path, piped: object) -> list[str]:
         if not self.image:
-            return [_bash(), *_STRICT, script]
-        linked = [file.source for file in self.task.build_files + self.task.run_files if file.linked]
+            return [BASH, *_STRICT, script]
+        linked = [file for file in self.task.build_files + self.task.run_files if file.linked]
         prefix = exec_prefix(self.image, folder, self.scratch, linked, self.task)
         return [*prefix, "/bin/sh", "-c", _IN_IMAGE, "sh", script, "piped" if piped else ""]
 

@@ -68,6 +68,8 @@ def last_words(ended: Ended) -> str:
         for line in re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()
         if re.search(r"\w", line)
     ]
+    if len(lines) > 1 and lines[-1].startswith("this line failed: "):
+        lines[-2:] = ["; ".join(lines[-2:])]
     errors = (line for line in lines if re.search(r"\b(error|fatal) ?:", line, re.IGNORECASE))
     return next(errors, lines[-1] if lines else "")[:300]
 
@@ -85,7 +87,10 @@ def failure(ended: Ended, timeout: float) -> str:
     how = f"was killed by {name or number}" if ended.status < 0 else f"exited with status {ended.status}"
     how += f" ({name})" if name and ended.status > 0 else ""
     how += ", perhaps for lack of memory" if name == "SIGKILL" else ""
-    return ": ".join(filter(None, (how if ended.timed else f"has a setup that {how}", last_words(ended))))
+    words = last_words(ended)
+    if "No such file" in words or "No rule to make" in words:
+        words += " (a project file that no command names must be listed in sources)"
+    return ": ".join(filter(None, (how if ended.timed else f"has a setup that {how}", words)))
 
 
 class _Process:

@@ -1,12 +1,14 @@
 """Private work folders."""
 
 import glob
+import json
 import os
 import shutil
 import tempfile
 import time
 import zipfile
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from benchgrid.digest import file_digest
@@ -14,6 +16,13 @@ from benchgrid.spec import File
 
 _COMPILED = (b"\x7fELF", b"!<arch>")
 _LINKED_FROM = 256 << 20
+_LONG_AGO = 86400.0
+Snapshot = dict[str, tuple[int, int, int]]
+
+
+@cache
+def _times(archive: zipfile.ZipFile) -> dict[str, float]:
+    return dict(json.loads(archive.read("times.json")))
 
 
 def stage(files: Iterable[File], folder: Path, archive: zipfile.ZipFile) -> None:
@@ -31,8 +40,8 @@ def stage(files: Iterable[File], folder: Path, archive: zipfile.ZipFile) -> None
             continue
         target.write_bytes(content := archive.read(f"files/{file.digest}"))
         target.chmod(0o755 if file.executable else 0o644)
-        # An object file that came with the sources must look outdated, or make would link it as it is.
-        modified = now - (86400 if content.startswith(_COMPILED) else 2)
+        # make must see what it sees in the project, except that object files were made with other flags.
+        modified = _LONG_AGO if content.startswith(_COMPILED) else min(_times(archive)[file.path], now - 1)
         os.utime(target, (modified, modified))
 
 
@@ -49,18 +58,33 @@ def inner(root: Path, files: Iterable[File]) -> Path:
 
 def copy_build(build: Path, target: Path) -> None:
     def copy(source: str, destination: str) -> None:
-        (os.symlink if os.path.getsize(source) >= _LINKED_FROM else shutil.copy2)(source, destination)
+        if os.path.isfile(source):
+            (os.symlink if os.path.getsize(source) >= _LINKED_FROM else shutil.copy2)(source, destination)
 
     shutil.copytree(build, target, symlinks=True, copy_function=copy, dirs_exist_ok=True)
 
 
-def matching(pattern: str, folder: Path) -> list[str]:
-    names = [pattern] if (folder / pattern).is_file() else sorted(glob.glob(pattern, root_dir=folder))
-    return [
-        name
-        for name in names
-        if (folder / name).is_file() and not os.path.relpath(folder / name, folder).startswith("../")
-    ]
+def snapshot(root: Path) -> Snapshot:
+    """Differs once anything below `root` is made, changed or removed."""
+    found = {}
+    for folder, subfolders, names in os.walk(root):
+        found[folder] = (0, 0, 0)
+        for path in (f"{folder}/{name}" for name in subfolders + names):
+            status = os.lstat(path)
+            found[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
+    return found
+
+
+def written(pattern: str, folder: Path, before: Snapshot) -> list[str]:
+    """The files that a name, folder or pattern of `outputs` stands for, and that a repeat wrote."""
+    if os.path.exists(folder / pattern):
+        pattern = glob.escape(pattern) + "/**" * (folder / pattern).is_dir()
+    names = []
+    for name in map(os.path.normpath, sorted(glob.glob(pattern, root_dir=folder, recursive=True))):
+        status = os.lstat(path := f"{folder}/{name}")
+        if os.path.isfile(path) and before.get(path) != (status.st_ino, status.st_size, status.st_mtime_ns):
+            names.append(name)
+    return names
 
 
 class WorkFolders:
@@ -90,7 +114,7 @@ class LinkedFiles:
     def changed(self, files: Iterable[File]) -> str:
         """The first of `files` that was edited after the batch was planned, if any."""
         for file in files:
-            if not file.linked:
+            if not file.linked or os.path.isdir(file.source):
                 continue
             try:
                 # A program in /usr may be another file on the node than on the submit host, or none.

@@ -101,12 +101,12 @@ def _name(metric: str, labels: Labels) -> str:
 
 def _matches(text: str, metric: Metric) -> Values:
     pattern = re.compile(metric.pattern, re.MULTILINE)
-    index = value_group(pattern)
+    groups = value_groups(pattern)
     names = [name for name in pattern.groupindex if name != "value"]
     found: dict[Labels, list[float]] = {}
     for match in pattern.finditer(text):
         labels = tuple((name, match[name]) for name in names if match[name] is not None)
-        number = number_of(printed := match[index] or "")
+        number = number_of(printed := next(filter(None, map(match.group, groups)), ""))
         if number is None:
             raise Invalid(f"{_name(metric.name, labels)}: {printed[:60]!r} is not a finite number")
         found.setdefault(labels, []).append(number)
@@ -126,10 +126,11 @@ def _matches(text: str, metric: Metric) -> Values:
     return values
 
 
-def value_group(pattern: re.Pattern[str]) -> int:
-    """The group that holds the number: the one named `value`, else the first without a name; 0 if none."""
-    unnamed = (index for index in range(1, pattern.groups + 1) if index not in pattern.groupindex.values())
-    return pattern.groupindex.get("value") or next(unnamed, 0)
+def value_groups(pattern: re.Pattern[str]) -> list[int]:
+    """The groups of which the first that matches holds the number: `value`, else those without a name."""
+    if "value" in pattern.groupindex:
+        return [pattern.groupindex["value"]]
+    return [index for index in range(1, pattern.groups + 1) if index not in pattern.groupindex.values()]
 
 
 def value_in(number: float, metric: Metric) -> Value:
@@ -152,6 +153,7 @@ def check(values: Values, metric: Metric) -> None:
         if metric.expect is None or value.number is None:
             continue
         printed = value.number / factor
-        allowed = max((1e-15 if metric.rtol is None else metric.rtol) * abs(metric.expect), metric.atol)
+        rounding = 1e-15 if factor != 1 or metric.formula else 0.0
+        allowed = max((rounding if metric.rtol is None else metric.rtol) * abs(metric.expect), metric.atol)
         if abs(printed - metric.expect) > allowed:
-            raise Invalid(f"{_name(*key)} is {printed:.15g}, but {metric.expect:.15g} is expected")
+            raise Invalid(f"{_name(*key)} is {printed:.16g}, but {metric.expect:.16g} is expected")

@@ -40,11 +40,15 @@ def compile_formula(formula: str) -> tuple[ast.expr, tuple[str, ...]]:
 def evaluate(metric: Metric, values: Values, params: Mapping[str, str]) -> Values:
     """The formula's value for each set of labels that its inputs have. Inputs are in base units."""
     tree, names = compile_formula(metric.formula)
+    given = {name: {key[1]: value for key, value in values.items() if key[0] == name} for name in names}
+    sets = [labels for found in given.values() for labels in found]
+    most = max(map(len, sets), default=0)
+    widest = {frozenset(labels): labels for labels in sets if len(labels) == most}
     results = {}
-    for labels in list(dict.fromkeys(labels for name, labels in values if name in names and labels)) or [()]:
+    for items, labels in widest.items() or [(frozenset(), ())]:
         inputs = {}
         for name in names:
-            value = values.get((name, labels)) or values.get((name, ()))
+            value = next((value for own, value in given[name].items() if items.issuperset(own)), None)
             inputs[name] = value.number if value else number_of(dict(labels).get(name, params.get(name, "")))
             if inputs[name] is None:
                 raise Invalid(f"{metric.name}: its formula needs {name}, which has no numeric value")

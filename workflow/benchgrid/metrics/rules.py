@@ -28,3 +28,4 @@ class Metric(NamedTuple):
 class Reader(NamedTuple):
     metrics: tuple[Metric, ...] = ()
     parsers: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str, str], ...] = ()  # for formulas: a machine or precision, a name, a value

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from benchgrid.metrics.extract import Invalid, Labels, group
+from benchgrid.config.values import precision_of
+from benchgrid.metrics.extract import Invalid, Labels, check, extract, group
+from benchgrid.metrics.rules import Reader
 from benchgrid.parse.measured import Part, without_idle_shares
 from benchgrid.parse.model import Reading
 from benchgrid.parsers import Fact, parse_text, review_counters
@@ -16,9 +18,13 @@ _HARDWARE = {
 _GPU_NAMES = ("gpu_model", "device_name")
 
 
-def parse_import(text: str) -> list[Part]:
+def parse_import(text: str, reader: Reader) -> list[Part]:
     """A part for each precision and, where the log holds several experiments, for each `block` of them."""
     facts = without_idle_shares(review_counters(parse_text(text)))
+    own = pattern_facts(text, reader)
+    facts = (
+        [fact for fact in facts if fact.metric not in {found.metric for found in own}] + own if own else facts
+    )
     described = _hardware(facts)
     measured = [fact for fact in facts if fact.role != "info"]
     # A log that only describes hardware has its numbers shown, so that it appears at all.
@@ -26,7 +32,10 @@ def parse_import(text: str) -> list[Part]:
     cells: dict[tuple[str, Labels], list[Fact]] = {}
     for fact in measured or numbers:
         labels = dict(fact.labels)
-        key = labels.pop("precision", ""), ((("block", labels.pop("block")),) if "block" in labels else ())
+        key = (
+            precision_of(labels.pop("precision", "")),
+            ((("block", labels.pop("block")),) if "block" in labels else ()),
+        )
         cells.setdefault(key, []).append(fact._replace(labels=labels))
     parts = []
     for (precision, params), found in cells.items():
@@ -37,6 +46,28 @@ def parse_import(text: str) -> list[Part]:
         except Invalid as reason:
             parts.append(Part(precision, params, str(reason), (), described))
     return parts or [Part("", (), "", (), described)]
+
+
+def pattern_facts(text: str, reader: Reader) -> list[Fact]:
+    """What a configured kernel's own patterns find, if they can read this log as one of its repeats."""
+    patterns = tuple(metric for metric in reader.metrics if metric.pattern)
+    try:
+        values = extract(text, Reader(patterns))[0] if patterns else {}
+    except Invalid:
+        return []
+    facts: list[Fact] = []
+    for metric in patterns:
+        try:
+            check(values, metric)
+            note = ""
+        except Invalid as reason:
+            note = str(reason)
+        found = ((labels, value) for (name, labels), value in values.items() if name == metric.name)
+        facts += (
+            Fact("pattern", metric.name, value.number, value.unit, dict(labels), 0, not note, note=note)
+            for labels, value in found
+        )
+    return facts
 
 
 def _readings(facts: list[Fact], *, speeds: bool) -> Iterator[Reading]:

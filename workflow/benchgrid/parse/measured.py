@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from benchgrid.config.values import precision_of
 from benchgrid.metrics.extract import Invalid, Value, Values, check, extract, values_of
 from benchgrid.metrics.formula import evaluate
 from benchgrid.metrics.rules import Reader
@@ -71,9 +72,16 @@ def _repeat(
         raise Invalid(step.note)
     values, described = extract(text_of(output), reader)
     values["wall_time", ()] = Value(step.wall_time, "s", "lower")
+    cell, params = record.cell, dict(record.cell.params)
+    if "stream" in reader.parsers and "threads" in params:
+        for used in {dict(labels).get("threads") for _, labels in values} - {None, params["threads"]}:
+            raise Invalid(f"the cell has {params['threads']} threads, but its output says {used}")
+    scopes = ("", cell.machine, cell.precision)
+    # `ranks: "{n}"` stands for the parameter n.
+    known = {name: params.get(text[1:-1], text) for scope, name, text in reader.variables if scope in scopes}
     for metric in reader.metrics:
         if metric.formula:
-            values |= evaluate(metric, values, dict(record.cell.params))
+            values |= evaluate(metric, values, known | params)
         check(values, metric)
     return values, described
 
@@ -120,7 +128,7 @@ def without_idle_shares(facts: list[Fact]) -> list[Fact]:
 
 def _by_precision(readings: list[Reading], told: str) -> Iterator[tuple[str, list[Reading]]]:
     """A log's own word on precision fills in a cell that has none, and must not contradict one that has."""
-    named = {precision for reading in readings if (precision := dict(reading.labels).get("precision"))}
+    named = {precision_of(said) for reading in readings if (said := dict(reading.labels).get("precision"))}
     if told in ("fp16", "bf16", "fp32", "fp64") and named and told not in named:
         raise Invalid(f"the cell is {told}, but its output says {', '.join(sorted(named))}")
     if told and named - {told}:
@@ -129,7 +137,7 @@ def _by_precision(readings: list[Reading], told: str) -> Iterator[tuple[str, lis
     parts: dict[str, list[Reading]] = {}
     for reading in readings:
         labels = dict(reading.labels)
-        precision = labels.pop("precision", told or (min(named) if len(named) == 1 else ""))
+        precision = precision_of(labels.pop("precision", told or (min(named) if len(named) == 1 else "")))
         parts.setdefault(precision, []).append(
             replace(reading, labels=tuple(labels.items())) if named else reading
         )

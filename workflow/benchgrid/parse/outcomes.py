@@ -42,7 +42,7 @@ def _parse(store: Path, run: Run, readers: Mapping[str, Reader]) -> list[Part]:
     record = read_run(store, run.name)
     output = partial(read_output, store, run.name)
     if run.kind == "import":
-        return parse_import(text_of(output(record.steps[0])))
+        return parse_import(text_of(output(record.steps[0])), readers.get(run.cell.kernel, Reader()))
     return parse_run(record, output, readers[run.cell.kernel])
 
 

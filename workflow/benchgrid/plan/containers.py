@@ -1,5 +1,6 @@
 """What a `container:` refers to."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -17,6 +18,7 @@ def container_of(name: str, files: ProjectFiles) -> Container | None:
         return None
     if _ADDRESS.fullmatch(name):
         return Container("address", name, (), digest(name))
+    name = os.path.expanduser(name)
     if not Path(name).is_file():
         raise ValueError(
             f"{name} is no file of the project (.def or .sif) and no docker:// or oras:// address"

@@ -34,9 +34,26 @@ def expiry(run: Run, rules: Rules) -> float:
     return run.planned + DUE_AT * rules.max_age
 
 
+def _continued(run: Run, runs: Sequence[Run]) -> Run | None:
+    """The finished run that an unfinished or failed one was adding to."""
+    wanted = run.refers_to if run.status != "done" else ""
+    return (
+        next((other for other in runs if other.name == wanted and other.status == "done"), None)
+        if wanted
+        else None
+    )
+
+
 def newest(task: Task, runs: Sequence[Run]) -> Run | None:
     """Among a cell's runs, oldest first, the last with the task's fingerprint."""
-    return next((run for run in reversed(runs) if run.fingerprint == task.fingerprint), None)
+    run = next((run for run in reversed(runs) if run.fingerprint == task.fingerprint), None)
+    earlier = run and _continued(run, runs)
+    enough = (
+        earlier
+        and task.repeats.met(earlier.repeats, earlier.width)
+        and set(task.counters) <= set(earlier.groups)
+    )
+    return earlier if enough else run
 
 
 def why_due(task: Task, runs: Sequence[Run], rules: Rules) -> Due | None:
@@ -49,11 +66,13 @@ def why_due(task: Task, runs: Sequence[Run], rules: Rules) -> Due | None:
     if rules.force:
         return Due("forced by -F")
     if run.status in ("failed", "timeout"):
-        return Due(f"its last run ended as {run.status}", failed=True)
+        earlier = _continued(run, runs)
+        resume = earlier.name if earlier and rules.now < expiry(earlier, rules) else ""
+        return Due(f"its last run ended as {run.status}", resume, failed=True)
     if rules.max_age and rules.now >= expiry(run, rules):
         return Due(f"stale: measured at {utc(run.started)}, and max_age is {duration(rules.max_age)}")
+    changed_machine = rules.conditions not in (None, run.conditions)
     if run.status == "skipped":
-        changed_machine = rules.conditions not in (None, run.conditions)
         return (
             Due("it was skipped, and the machine's settings or software changed") if changed_machine else None
         )
@@ -61,6 +80,6 @@ def why_due(task: Task, runs: Sequence[Run], rules: Rules) -> Due | None:
         return Due(f"its last run was interrupted after {run.repeats} repeats", run.name)
     if not task.repeats.met(run.repeats, run.width):
         return Due(f"it has {run.repeats} repeats and needs more", run.name)
-    if not set(task.counters) <= set(run.groups):
+    if not set(task.counters) <= set(run.groups) - set(run.uncounted if changed_machine else ()):
         return Due("it needs further counters", run.name)
     return None

@@ -2,9 +2,11 @@
 
 import glob
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,9 @@ LARGE = 32 << 20  # from here on a file is linked, not copied
 _REMEMBERED = 1 << 20  # from here on a file's hash is kept between invocations
 _MOST_FILES = 100_000
 _NEVER = frozenset((".git", ".snakemake", ".venv", "__pycache__"))
+_DROPPINGS = re.compile(r"\..*\.sw[a-p]|.*~|\.#.*|#.*#|\.DS_Store|\.nfs\w+")
+# Outside the project, a program is what can be executed or has one of these endings.
+_CODE = re.compile(r"\.(py|sh|bash|pl|rb|jl|R|lua|jar|c|cc|cpp|cu|h|hpp|[fF](90)?|a|so)$")
 _SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib")
 _Ignores = list[tuple[str, "PathSpec"]]
 
@@ -44,7 +49,7 @@ class ProjectFiles:
             # A lone . or * is far more often an operator than the whole project.
             if not word.strip("./*?") or (not system and word.startswith(_SYSTEM)):
                 continue
-            if first in self._top or first in ("", ".", "..") or glob.has_magic(first):
+            if first in self._top or first in ("", ".", "..", "~", ".venv") or glob.has_magic(first):
                 found.update(self._ask(word, False))
         return found
 
@@ -73,23 +78,22 @@ class ProjectFiles:
         return self._answers[word, declared]
 
     def _find(self, word: str, declared: bool) -> Iterator[File]:
-        if os.path.isabs(word) and not declared:
-            inside = word.startswith(os.getcwd() + "/") and not self._is_own(word)
-            if os.path.isfile(word) and os.access(word, os.R_OK if inside else os.R_OK | os.X_OK):
+        word = os.path.expanduser(word)
+        if os.path.isabs(word) and not declared and not os.path.normpath(word).startswith(f"{os.getcwd()}/"):
+            if os.path.isfile(word) and os.access(word, os.R_OK | (0 if _CODE.search(word) else os.X_OK)):
                 yield self._file(word)
             return
-        for path in map(
-            os.path.normpath, [word] if os.path.exists(word) else sorted(glob.glob(word, recursive=True))
-        ):
-            if os.path.isfile(path) and (declared or not self._is_own(path)):
+        found = [word] if os.path.exists(word) else sorted(glob.glob(word, recursive=True))
+        for path in map(os.path.normpath, found):
+            if environment := _environment_around(path):
+                yield environment
+            elif os.path.isfile(path) and (declared or not self._is_own(path)):
                 yield self._file(path)
             elif os.path.isdir(path) and not self._is_own(path):
-                for count, name in enumerate(self._walk(path, self._ignores_above(path), set())):
-                    if count == _MOST_FILES:
-                        raise BenchgridError(
-                            f"{word} holds more than {_MOST_FILES:,} files; name a part of it"
-                        )
-                    yield self._file(name)
+                names = list(islice(self._walk(path, self._ignores_above(path), set()), _MOST_FILES + 1))
+                if len(names) > _MOST_FILES:
+                    raise BenchgridError(f"{word} holds more than {_MOST_FILES:,} files; name a part of it")
+                yield from map(self._file, names)
 
     def _is_own(self, path: str) -> bool:
         return not _NEVER.isdisjoint(path.split("/")) or (os.path.realpath(path) + "/").startswith(self._own)
@@ -106,8 +110,10 @@ class ProjectFiles:
         ignores = ignores + _ignore_in(folder)
         for name in sorted(os.listdir(folder)):
             path = os.path.normpath(os.path.join(folder, name))
+            if _DROPPINGS.fullmatch(name):
+                continue
             if os.path.isdir(path):
-                if not self._is_own(path) and not _ignored(path + "/", ignores):
+                if not (self._is_own(path) or _ignored(path + "/", ignores) or _is_environment(path)):
                     yield from self._walk(path, ignores, inside | {real})
             elif (
                 os.path.isfile(path) and os.path.abspath(path) != self._config and not _ignored(path, ignores)
@@ -133,6 +139,19 @@ class ProjectFiles:
         if settled:
             self._hashes[path], self._hashes_grew = [stamp, hashed], True
         return hashed
+
+
+def _is_environment(folder: str | Path) -> bool:
+    return os.path.isfile(f"{folder}/pyvenv.cfg")
+
+
+def _environment_around(path: str) -> File | None:
+    """A Python environment works only whole and in place. Its packages' versions stand for its content."""
+    folder = next(filter(_is_environment, (Path(path), *Path(path).parents[:-1])), None)
+    if folder is None:
+        return None
+    packages = sorted(found.name for found in folder.glob("lib/*/site-packages/*.dist-info"))
+    return File(str(folder), digest(packages), False, str(folder.absolute()), True)
 
 
 def _ignore_in(folder: str) -> _Ignores:

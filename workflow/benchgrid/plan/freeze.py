@@ -1,6 +1,7 @@
 """Freezing a batch, so that nothing edited later reaches its job."""
 
 import io
+import json
 import os
 import platform
 import shlex
@@ -13,6 +14,7 @@ from benchgrid.digest import content_digest
 from benchgrid.errors import BenchgridError
 from benchgrid.folders import BatchFolder
 from benchgrid.measure.environment import CALLERS_OWN
+from benchgrid.measure.strict import strict
 from benchgrid.measure.workspace import stage
 from benchgrid.spec import Spec
 
@@ -26,12 +28,14 @@ def freeze(spec: Spec, folder: BatchFolder) -> None:
     patterns = [*_NODE_CODE, "parsers/**/*.py"]
     if any(task.builtin for task in spec.tasks):
         patterns += ["kernels/**/*.py", "kernels/**/*.cl"]
-    files = {file.digest: file for task in spec.tasks for file in task.files if not file.linked}
-    files |= {file.digest: file for file in spec.setup_files if not file.linked}
+    named = {file for task in spec.tasks for file in task.files}.union(spec.setup_files)
+    files = {file.digest: file for file in named if not file.linked}
+    times = {file.path: os.stat(file.source).st_mtime for file in named if not file.linked}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("__main__.py", "from benchgrid.measure.main import main\n\nmain()\n")
         archive.writestr("spec.json", spec.dumps())
+        archive.writestr("times.json", json.dumps(times))
         for path in (path for pattern in patterns for path in PACKAGE.glob(pattern)):
             archive.writestr(str(path.relative_to(PACKAGE.parent)), path.read_bytes())
         for file in files.values():
@@ -67,7 +71,7 @@ def job_script(spec: Spec, folder: BatchFolder) -> str:
         "submit_bin": os.path.dirname(sys.executable) if foreign and sys.prefix != "/usr" else "",
         "arch": spec.arch,
         "foreign": "yes" if foreign else "",
-        "setup": spec.setup,
+        "setup": strict(spec.setup),
     }
     settings = "".join(f"_bg_{name}={shlex.quote(text)}\n" for name, text in values.items())
     return f"#!/bin/bash\n{settings}\n{(PACKAGE / 'plan/job.sh').read_text()}"

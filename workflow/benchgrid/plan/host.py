@@ -25,5 +25,7 @@ def installed() -> list[str]:
     """The optional software that is here. Installing more makes skipped cells due."""
     packages = sorted({package for packages in BACKEND_PACKAGES.values() for package in packages})
     drivers = sorted(os.listdir(vendors)) if os.path.isdir(vendors := "/etc/OpenCL/vendors") else []
-    programs = [program for program in ("apptainer", "singularity", "numactl") if shutil.which(program)]
+    programs = [
+        program for program in ("apptainer", "singularity", "numactl", "perf") if shutil.which(program)
+    ]
     return [package for package in packages if importlib.util.find_spec(package)] + drivers + programs

@@ -37,7 +37,7 @@ def site_of(name: str, machine: Machine, source: Source, files: ProjectFiles) ->
     except UnknownPlaceholder as error:
         message = f"{{{error.args[0]}}} is no variable of this machine; {suggest(error.args[0], variables)}"
         raise source.refuse([(("machines", name, "setup"), message)]) from error
-    setup_files = tuple(sorted(files.named(script_words(setup))))
+    setup_files = tuple(sorted(files.named(script_words(setup).read)))
     local = machine.scheduler == "local"
     hardware = host.hardware_key() if local else ""
     key = digest([[getattr(machine, key) for key in _DECISIVE], setup, contents(setup_files), hardware], 16)

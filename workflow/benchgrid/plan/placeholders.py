@@ -1,7 +1,7 @@
 """Texts with {placeholders}."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from benchgrid.plan.quoting import contexts, quote
@@ -18,6 +18,20 @@ class UnknownPlaceholder(Exception):
 @cache
 def names_in(text: str) -> frozenset[str]:
     return frozenset(match[2] for match in _PLACEHOLDER.finditer(text) if match[2])
+
+
+def near_miss(text: str, params: Iterable[str], unused: Iterable[str]) -> str:
+    """What was meant as a placeholder, but would pass through and give every cell the same run."""
+    for match in re.finditer(r"(?<![${])\{[\w -]+\}", text):
+        meant = match[0][1:-1].strip().replace("-", "_")
+        if meant in params and match[0] != f"{{{meant}}}":
+            return f"{match[0]} is no placeholder; write {{{meant}}}"
+    for name in unused:
+        if re.search(rf"\$\{{?{name}\b", text) and not re.search(
+            rf"(?<![\w-]){name}=(?!\"?\$)|\b(for|read) {name}\b", text
+        ):
+            return f"${name} is a shell variable, which is not set; the parameter is {{{name}}}"
+    return ""
 
 
 def _lookup(match: re.Match[str], variables: Variables) -> str | tuple[str, ...] | None:

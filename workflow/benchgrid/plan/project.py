@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid import folders
+from benchgrid.config.checks import variables_of
 from benchgrid.config.load import Source, parse_config
 from benchgrid.config.models import Config, Kernel
 from benchgrid.metrics.rules import Metric, Reader
@@ -55,11 +56,16 @@ def load_project(content: bytes, path: Path) -> Project:
     tasks = all_tasks(config, source, sites, files)
     files.save_hashes()
     return Project(
-        config, store, sites, tasks, {name: _reader(kernel) for name, kernel in config.kernels.items()}, files
+        config,
+        store,
+        sites,
+        tasks,
+        {name: reader_of(kernel, config) for name, kernel in config.kernels.items()},
+        files,
     )
 
 
-def _reader(kernel: Kernel) -> Reader:
+def reader_of(kernel: Kernel, config: Config) -> Reader:
     metrics = (
         Metric(
             name,
@@ -75,7 +81,10 @@ def _reader(kernel: Kernel) -> Reader:
         )
         for name, metric in kernel.metrics.items()
     )
-    return Reader(tuple(metrics), ("jsonl",) if kernel.use else tuple(kernel.parsers))
+    variables = (
+        variables_of(kernel, config) if any(metric.formula for metric in kernel.metrics.values()) else ()
+    )
+    return Reader(tuple(metrics), ("jsonl",) if kernel.use else tuple(kernel.parsers), tuple(variables))
 
 
 def runs_by_cell(index: Index) -> dict[Cell, list[Run]]:

@@ -16,11 +16,11 @@ from benchgrid.digest import digest, file_digest
 from benchgrid.kernels.catalog import KERNELS
 from benchgrid.measure.events import group_name
 from benchgrid.plan.containers import container_of
-from benchgrid.plan.files import ProjectFiles, contents
+from benchgrid.plan.files import ProjectFiles
+from benchgrid.plan.inputs import attach_files
 from benchgrid.plan.machines import Site
 from benchgrid.plan.matrix import Point, points, precisions_of, refuse_if_huge
-from benchgrid.plan.placeholders import UnknownPlaceholder, Variables, fill, fill_script, names_in
-from benchgrid.plan.words import script_words, value_words
+from benchgrid.plan.placeholders import UnknownPlaceholder, Variables, fill, fill_script, names_in, near_miss
 from benchgrid.spec import File, Needs, Repeats, Task
 
 
@@ -56,7 +56,6 @@ class _Maker:
         self._container = config.container if kernel.container is None else kernel.container
         self._container_of = cache(lambda text: container_of(text, files))
         self._template_text = cache(self._read_template)
-        self._digest_files = cache(self._sorted_files)
         repeats = kernel.repeats or config.repeats
         self._repeats = (
             Repeats(repeats.min, repeats.max, repeats.width)
@@ -65,7 +64,12 @@ class _Maker:
         )
         groups = config.counters if kernel.counters is None else kernel.counters
         self._counters = tuple(dict.fromkeys(name for group in groups for name in group_name(group)))
-        self.precisions = precisions_of(config, kernel, frozenset().union(*map(names_in, self._all_texts())))
+        used = frozenset().union(*map(names_in, self._all_texts()))
+        self.precisions = precisions_of(config, kernel, used)
+        unused = kernel.params.keys() - used - kernel.env.keys() - {"threads"}
+        for key, text in self._keyed_texts():
+            if mistake := near_miss(text, kernel.params, unused):
+                raise source.refuse([(key, mistake)])
 
     def _keyed_texts(self) -> Iterator[tuple[Key, str]]:
         """Every text of the config that can hold a placeholder."""
@@ -224,44 +228,12 @@ class _Maker:
             yield from found
 
     def _attach_files(self, task: Task, point: Point, variables: Variables) -> str:
-        """Give the task its files, and return the hash of their content."""
-        kernel, system = self._kernel, task.container is None
-        values = [point.variables[name] for name in kernel.params]
+        kernel = self._kernel
+        sources = self._declared("sources", (fill(path, variables) for path in kernel.sources))
+        matrices = (text for name, text in point.cell.params if kernel.use and name == "matrix")
+        values = (point.variables[name] for name in kernel.params)
         words = [word for value in values for word in ((value,) if isinstance(value, str) else value)]
-        early = [
-            *script_words(f"{task.setup}\n{task.build}"),
-            *(word for text in task.env.values() for word in value_words(text)),
-        ]
-        build = self._files.named(early, system=system)
-        build.update(self._declared("sources", (fill(path, variables) for path in kernel.sources)))
-        late = [
-            *script_words(task.launcher),
-            *(word for text in task.container_args for word in value_words(text)),
-        ]
-        if kernel.use:
-            run = set(
-                self._declared("params", [text for name, text in point.cell.params if name == "matrix"])
-            )
-        else:
-            late += (part for text in [*words, *task.templates.values()] for part in _all_words(text))
-            run = self._files.named(script_words(task.run), system=system)
-        run |= self._files.named(late, system=system)
-        # What the cell writes itself is no input, although an old copy may lie in the project.
-        written = frozenset(map(os.path.normpath, (*task.outputs, *task.templates)))
-        task.build_files, task.run_files, hashed = self._digest_files(
-            frozenset(build), frozenset(run), written
-        )
-        return hashed
-
-    @staticmethod
-    def _sorted_files(
-        build: frozenset[File], run: frozenset[File], written: frozenset[str]
-    ) -> tuple[tuple[File, ...], tuple[File, ...], str]:
-        early, late = (
-            tuple(sorted(file for file in files if file.path not in written))
-            for files in (build, run - build)
-        )
-        return early, late, digest([contents(early), contents(late)], 16)
+        return attach_files(task, self._files, sources, self._declared("params", matrices), words)
 
     def _fingerprint(self, task: Task, files: str) -> None:
         kernel, needs = self._kernel, task.needs
@@ -277,7 +249,3 @@ class _Maker:
             "machine": self.site.key,
         }
         task.fingerprint = digest([task.cell, *task.parts.values()])
-
-
-def _all_words(text: str) -> Iterator[str]:
-    return (word for line in {text, *text.splitlines()} for word in value_words(line))

@@ -111,6 +111,6 @@ def _state(request: Request, job: str, state: str, reason: str) -> JobState:
         listed = call(
             ["sinfo", "--noheader", "--format=%T: %E", f"--nodes={request.host}", *_cluster(request)]
         )
-        if never := re.match(r"(down|drain|fail).*", listed.stdout):
-            words += f"; {request.host} is {never[0]}"
+        if down := re.match(r"(down|drain|fail).*", listed.stdout):
+            return JobState(job, "never", f"{words}; {request.host} is {down[0]}")
     return JobState(job, "never" if never else "queued", words)

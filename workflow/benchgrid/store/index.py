@@ -45,6 +45,7 @@ class Run(NamedTuple):
     width: float | None
     repeats: int
     groups: list[str]
+    uncounted: list[str]  # the groups whose pass gave nothing
 
     @property
     def folder(self) -> str:
@@ -119,6 +120,10 @@ def read_index(store: Path, cache: Path) -> Index:
     runs: list[Run] = []
     damaged: list[str] = []
     for folder, stamps in listing.items():
+        if not stamps and _subfolders(store / folder):
+            damaged.append(
+                f"{store / folder} lies too deep to be read; copy a store with: cp -r OTHER/. {store}"
+            )
         runs += _folder_runs(store, folder, stamps, cache / "runs" / f"{folder}.json", damaged)
     runs.sort(key=lambda run: (run.finished or run.started, run.name))
     return Index(runs, damaged, signature(store, listing))
@@ -153,6 +158,7 @@ def _entry(stamp: str, record: Record) -> list[Any]:
         "stamp": stamp,
         "host": "+".join(hosts) or record.node.get("host", ""),
         "repeats": len(record.repeats),
+        "uncounted": [step.group for step in record.passes if not step.sections],
         "groups": [step.group for step in record.passes],
     }
     return [derived[name] if name in derived else getattr(record, name) for name in Run._fields[1:]]

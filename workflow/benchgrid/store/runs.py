@@ -154,5 +154,5 @@ def verify(store: Path, name: str, record: Record) -> None:
 
 
 def text_of(output: Mapping[str, bytes]) -> str:
-    """A step's output as one text."""
-    return "\n".join(data.decode(errors="replace") for data in output.values())
+    """A step's output as one text. A kept file that repeats what was printed, as tee's does, counts once."""
+    return "\n".join(data.decode("utf-8-sig", "replace") for data in dict.fromkeys(output.values()))

@@ -54,12 +54,13 @@ def write_script(invocations: Sequence[Sequence[str]], notify: str, further: Seq
     """A script that runs Snakemake here. It is named after its content, so an installed one never changes."""
     carried = {name: os.environ[name] for name in (*_CARRIED, *further) if name in os.environ}
     carried["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    commands = (shlex.join([sys.executable, "-m", "snakemake", *words]) for words in invocations)
     lines = [
         "#!/bin/bash",
         "# Written by benchgrid schedule.",
         *(f"export {name}={shlex.quote(value)}" for name, value in carried.items()),
         f"project={shlex.quote(os.getcwd())}",
-        f"commands=({shlex.join(shlex.join([sys.executable, '-m', 'snakemake', *words]) for words in invocations)})",
+        f"commands=({shlex.join(commands)})",
         f"notify={shlex.quote(notify)}",
         "",
         Path(__file__).with_name("nightly.sh").read_text(),
