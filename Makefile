@@ -6,7 +6,7 @@ all: .venv/installed
 	.venv/bin/python -m snakemake $(ARGS)
 
 test: .venv/installed-test
-	.venv/bin/python -m pytest --numprocesses 3 $(ARGS)
+	.venv/bin/python -m pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed-lint
 	.venv/bin/python -m ruff check

@@ -121,10 +121,20 @@ def scale(folder: Path) -> Iterator[Row]:
     seconds, memory = timed(project, "snakemake")
     yield "Their verdicts, plots and report", f"{seconds:.1f} s; {memory} MB", ""
     (empty := folder / "empty").mkdir()
-    (empty / "Snakefile").write_text("rule all:\n    input: []\n")
+    (empty / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
     commands = (
         ["snakemake"],
-        ["snakemake", "-c1", "-d", str(empty), "-s", str(empty / "Snakefile"), "--workflow-profile", "none"],
+        [
+            "snakemake",
+            "-c1",
+            "-d",
+            str(empty),
+            "-s",
+            str(empty / "Snakefile"),
+            "--scheduler=greedy",
+            "--workflow-profile",
+            "none",
+        ],
     )
     rounds = [[timed(project, *command)[0] for command in commands] for _ in range(7)]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))

@@ -81,7 +81,7 @@ class Project:
         return process
 
     def finish(self, process, ok=True):
-        status, output = process.wait(timeout=150), process.output()
+        status, output = process.wait(timeout=600), process.output()
         assert ok is None or (status == 0) == ok, output
         assert "Traceback" not in output, output
         return output

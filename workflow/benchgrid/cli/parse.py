@@ -1,5 +1,6 @@
 """`benchgrid parse`: show what a log holds."""
 
+import gc
 import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -22,6 +23,7 @@ def parse(
     json: Annotated[bool, typer.Option("--json", help="Print a JSON array instead of a table.")] = False,
 ) -> None:
     """Read any known log, and print its values in base units."""
+    gc.set_threshold(1_000_000)  # facts form no cycles, and looking for some takes a fifth of the time
     facts = parse_file(file)
     rows = _json(facts) if json else _table(facts)
     while text := "".join(islice(rows, _ROWS_PER_WRITE)):

@@ -4,6 +4,7 @@ Nothing is read while the Snakefile is parsed. The summary's input function make
 for that are imported only if a quick look shows that something has changed.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
 
 class Driver:
     def __init__(self, workflow: Any) -> None:
+        # Snakemake's many objects and our results hold no garbage worth searching them for, again and again.
+        gc.freeze()
+        gc.set_threshold(50_000)
         self._engine = Engine(workflow)
         self._now = time.time()
         self._stop = threading.Event()

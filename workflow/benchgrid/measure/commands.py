@@ -110,5 +110,7 @@ class Shell:
         prefix = exec_prefix(self.image, folder, self.scratch, linked, self.task)
         return [*prefix, "/bin/sh", "-c", _IN_IMAGE, "sh", script, "piped" if piped else ""]
 
-    def _env(self, own: dict[str, str]) -> dict[str, str]:
-        return for_container(_inherited(), own) if self.image else _inherited() | own
+    def _env(self, own: dict[str, str]) -> dict[str, str] | None:
+        if self.image:
+            return for_container(_inherited(), own)
+        return _inherited() | own if own else None

@@ -24,7 +24,7 @@ _DRAIN = 1.0  # how long a background process may go on printing
 class Command(NamedTuple):
     argv: Sequence[str]
     folder: Path
-    env: Mapping[str, str]
+    env: Mapping[str, str] | None  # None: our own, which saves encoding it
     cpus: Sequence[int] = ()
     # A folder with the FIFOs `say` and `go`. The script says when its set-up is done and when the program
     # has ended, and waits each time, so that neither set-up nor a container's start is timed.

@@ -9,7 +9,7 @@ from benchgrid.plan.selection import how_to_drive
 from benchgrid.spec import Cell
 
 
-def shortened(lines: Sequence[str], most: int = 20) -> list[str]:
+def shortened(lines: Sequence[str], most: int = 50) -> list[str]:
     return (
         [*lines[:most], f"... and {len(lines) - most} more; benchgrid status lists them"]
         if len(lines) > most

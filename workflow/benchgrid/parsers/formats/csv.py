@@ -17,6 +17,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:[.,]\d{2,3})*[.,]\d{3})")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:['’ \u202f]\d{3})+")
 _SUMMARIES = frozenset(("total", "sum", "average", "mean"))
 _SPACES = re.compile(r"['’ \u202f]")
+_FIRST_CELL = re.compile(r'[# ]*+([^,;|\t"]++)')
 _MOST_WORDS = 5
 _MOST_STRAY_LINES = 20
 
@@ -39,7 +40,7 @@ class Csv(Parser):
             self.columns = []
         if not line.strip(',;|"-: \t'):
             return False
-        above, self.above = self.above, line
+        above, self.above = self.above, line if _may_be_header(line) else ""
         if above and (joined := _with_units(above, line)):
             self.above = joined
             return False
@@ -123,6 +124,12 @@ class Csv(Parser):
         elif not (point := self.point or {";": marks[0], ",": "."}.get(self.separator, marks[0].strip(","))):
             return cell
         return digits.replace("." if point == "," else ",", "").replace(",", ".") + rest
+
+
+def _may_be_header(line: str) -> bool:
+    """A quick look at the first cell, as most lines of a log are offered here and are no header."""
+    first = _FIRST_CELL.match(line)
+    return not first or bool(_NAME.fullmatch(first[1].strip()))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -64,9 +64,9 @@ class JsonLines(Parser):
         labels = {_text(key): _text(labels[key]) for key in sorted(labels) if key != "repeat"}
         if "precision" in labels:
             labels["precision"] = precision(labels["precision"])
-        unit, note = unit_of(_text(fields.get("unit"))), _text(fields.get("note"))
-        role = _ROLES.get(_text(fields.get("role")), "result")
-        valid = _text(fields.get("valid")).lower() not in ("false", "0")
+        unit, note = unit_of(_text(fields.get("unit"))), _text(fields["note"]) if "note" in fields else ""
+        role = _ROLES.get(_text(fields["role"]), "result") if "role" in fields else "result"
+        valid = "valid" not in fields or _text(fields["valid"]).lower() not in ("false", "0")
         printed = _text(value).replace("Infinity", "inf")
         if (role != "info" or isinstance(value, _Number)) and (found := quantity(printed)):
             self.number(metric, found[0], found[1] or unit, labels, role)
