@@ -1,4 +1,4 @@
-"""Seeded faults and edits. The long form: BENCHGRID_KILLS=200 make test ARGS="-k nothing_lost"."""
+"""Seeded faults and edits. The long form: BENCHGRID_KILLS=200 make test ARGS="-k kills"."""
 
 import contextlib
 import os
