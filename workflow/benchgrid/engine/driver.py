@@ -99,8 +99,8 @@ class Driver:
         """All that plan and results depend on, other than the store, the project's files and the time."""
         code = code_digest("**/*.py", "kernels/**/*.cl", "report/templates/*")
         asked = [content_digest(self._config), self._engine.options, self._engine.scheduler, os.getcwd()]
-        asked.append(os.uname().nodename)
-        return digest([asked, code, host.hardware_key(), host.local_cpus(), host.installed()])
+        here = [os.uname().nodename, host.hardware_key(), host.local_cpus(), host.installed()]
+        return digest([asked, code, here])
 
     @cached_property
     def _work(self) -> "Work":

@@ -64,14 +64,18 @@ def copy_build(build: Path, target: Path) -> None:
     shutil.copytree(build, target, symlinks=True, copy_function=copy, dirs_exist_ok=True)
 
 
+def _stamp(path: str) -> tuple[int, int, int]:
+    status = os.lstat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def snapshot(root: Path) -> Snapshot:
     """Differs once anything below `root` is made, changed or removed."""
     found = {}
     for folder, subfolders, names in os.walk(root):
         found[folder] = (0, 0, 0)
         for path in (f"{folder}/{name}" for name in subfolders + names):
-            status = os.lstat(path)
-            found[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
+            found[path] = _stamp(path)
     return found
 
 
@@ -81,8 +85,7 @@ def written(pattern: str, folder: Path, before: Snapshot) -> list[str]:
         pattern = glob.escape(pattern) + "/**" * (folder / pattern).is_dir()
     names = []
     for name in map(os.path.normpath, sorted(glob.glob(pattern, root_dir=folder, recursive=True))):
-        status = os.lstat(path := f"{folder}/{name}")
-        if os.path.isfile(path) and before.get(path) != (status.st_ino, status.st_size, status.st_mtime_ns):
+        if os.path.isfile(path := f"{folder}/{name}") and before.get(path) != _stamp(path):
             names.append(name)
     return names
 

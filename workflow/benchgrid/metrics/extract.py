@@ -78,7 +78,7 @@ def group(facts: Iterable[Fact]) -> dict[tuple[str, Labels], list[Value]]:
         if fact.role == "counter":
             value = Value(number, fact.unit, counter=True, note=fact.note)
         elif number is None:
-            raise Invalid(f"{_name(fact.metric, labels)}: {fact.note or 'the log says that it failed'}")
+            raise Invalid(f"{full_name(fact.metric, labels)}: {fact.note or 'the log says that it failed'}")
         else:
             value = Value(number, fact.unit, better_for(fact.unit))
         formats.setdefault((fact.metric, labels), {}).setdefault(fact.format, []).append(value)
@@ -95,7 +95,7 @@ def _median(values: list[Value]) -> Value:
     return counted[0]._replace(number=statistics.median(numbers)) if counted else values[0]
 
 
-def _name(metric: str, labels: Labels) -> str:
+def full_name(metric: str, labels: Labels) -> str:
     return " ".join([metric, *(f"{name}={value}" for name, value in labels)])
 
 
@@ -108,7 +108,7 @@ def _matches(text: str, metric: Metric) -> Values:
         labels = tuple((name, match[name]) for name in names if match[name] is not None)
         number = number_of(printed := next(filter(None, map(match.group, groups)), ""))
         if number is None:
-            raise Invalid(f"{_name(metric.name, labels)}: {printed[:60]!r} is not a finite number")
+            raise Invalid(f"{full_name(metric.name, labels)}: {printed[:60]!r} is not a finite number")
         found.setdefault(labels, []).append(number)
     if not found:
         why = (
@@ -119,7 +119,7 @@ def _matches(text: str, metric: Metric) -> Values:
     for labels, numbers in found.items():
         if len(numbers) > 1 and not metric.take:
             raise Invalid(
-                f"{_name(metric.name, labels)}: the pattern matches {len(numbers)} times; "
+                f"{full_name(metric.name, labels)}: the pattern matches {len(numbers)} times; "
                 f"say which counts with take: {', '.join(TAKES)}"
             )
         values[metric.name, labels] = value_in(TAKES[metric.take or "first"](numbers), metric)
@@ -156,4 +156,4 @@ def check(values: Values, metric: Metric) -> None:
         rounding = 1e-15 if factor != 1 or metric.formula else 0.0
         allowed = max((rounding if metric.rtol is None else metric.rtol) * abs(metric.expect), metric.atol)
         if abs(printed - metric.expect) > allowed:
-            raise Invalid(f"{_name(*key)} is {printed:.16g}, but {metric.expect:.16g} is expected")
+            raise Invalid(f"{full_name(*key)} is {printed:.16g}, but {metric.expect:.16g} is expected")

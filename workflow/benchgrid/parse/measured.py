@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from benchgrid.config.values import precision_of
-from benchgrid.metrics.extract import Invalid, Value, Values, check, extract, values_of
+from benchgrid.metrics.extract import Invalid, Labels, Value, Values, check, extract, full_name, values_of
 from benchgrid.metrics.formula import evaluate
 from benchgrid.metrics.rules import Reader
 from benchgrid.parse.model import Reading
@@ -35,9 +35,7 @@ def parse_run(record: Record, output: Output, reader: Reader) -> list[Part]:
         for number, step in enumerate(record.repeats, 1):
             values, described = _repeat(record, step, output(step), reader)
             if repeats and (odd := values.keys() ^ repeats[0].keys()):
-                metric, labels = min(odd)
-                name = " ".join([metric, *map("=".join, labels)])
-                raise Invalid(f"{name} is in only one of the repeats 1 and {number}")
+                raise Invalid(f"{full_name(*min(odd))} is in only one of the repeats 1 and {number}")
             repeats.append(values)
         readings = [
             Reading(
@@ -61,7 +59,7 @@ def parse_run(record: Record, output: Output, reader: Reader) -> list[Part]:
         return [Part(told, (), str(reason), (), {})]
 
 
-def _samples(repeats: list[Values], key: tuple[str, tuple[tuple[str, str], ...]]) -> tuple[float, ...]:
+def _samples(repeats: list[Values], key: tuple[str, Labels]) -> tuple[float, ...]:
     return tuple(number for values in repeats if (number := values[key].number) is not None)
 
 
