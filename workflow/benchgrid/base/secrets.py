@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from benchgrid.base.numbers import number_of
 
@@ -53,11 +54,13 @@ def masked(text: str) -> str:
 
 
 def masked_values(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: _masked_value(name, value) for name, value in variables.items()}
+
+
+@lru_cache(maxsize=1024)  # the cells of a batch share most of their variables
+def _masked_value(name: str, value: str) -> str:
     """Numbers stay, since formulas need such variables as `token_count`."""
-    return {
-        name: MASK if value and _SECRET_NAME.search(name) and number_of(value) is None else masked(value)
-        for name, value in variables.items()
-    }
+    return MASK if value and _SECRET_NAME.search(name) and number_of(value) is None else masked(value)
 
 
 def is_secret(name: str, value: str) -> bool:

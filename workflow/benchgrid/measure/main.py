@@ -4,6 +4,7 @@ It is two processes. The guard stays in the job's process group, where signals a
 measures in a group of its own. Whichever of them is killed, the other ends the benchmark's processes.
 """
 
+import gc
 import os
 import platform
 import shutil
@@ -31,6 +32,7 @@ def main() -> NoReturn:
     folder = BatchFolder(Path(sys.argv[0]).parent)
     with zipfile.ZipFile(folder.archive) as archive:
         batch = Batch.loads(archive.read("batch.json"))
+    gc.freeze()  # a search of the batch for garbage would take long, and might fall into a timed span
     scratch, trouble = scratch_folder(batch, folder.path)
     adopt_orphans()
     lifeline, held = os.pipe()

@@ -7,11 +7,13 @@ what lies beyond LENGTH was being written at a kill, and is not read.
 
 import json
 import os
+import pickle
 import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +29,18 @@ from benchgrid.store.record import FORMAT, MARK, place, seal, title
 # Forcing a file to disk takes longer than a trivial program. `Journal.flush` does it for many such runs.
 _WORTH_A_SYNC = 0.05
 _WORTH_SHARING = 200  # characters of JSON
+_MAY_BE_LONG = (dict, list, str)
 _BLANK_RUN, _BLANK_STEP = Run(Cell("", "", "", ())), Step("", 0.0, "")
 _RUN_FIELDS = [name for name in Run.__slots__ if name not in ("cell", "steps")]
 _STEP_FIELDS = [name for name in Step.__slots__ if name not in ("sections", "journal")]
 _REQUIRED_STEP_FIELDS = ("kind", "started", "host")
+_values_of = attrgetter(*_RUN_FIELDS)
+_BLANK_VALUES = _values_of(_BLANK_RUN)
+
+
+def _copy(value: Any) -> Any:
+    """A record's mappings may be changed in place. `copy.deepcopy` would slow every run."""
+    return pickle.loads(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
 
 class Journal:
@@ -42,6 +52,7 @@ class Journal:
         self._store, self._folder = store, folder
         self._length = 0
         self._shared: set[str] = set()
+        self._latest: dict[str, tuple[Any, str]] = {}  # each field's last long value, and its reference
         self._unwritten = [MARK + seal({"format": FORMAT})]
 
     def _path(self, length: int) -> str:
@@ -51,14 +62,24 @@ class Journal:
         """`fields` with long values replaced by references. The journal holds each such value once."""
         short, references = {}, {}
         for name, value in fields.items():
-            if not isinstance(value, dict | list | str) or len(text := json.dumps(value)) < _WORTH_SHARING:
+            if isinstance(value, _MAY_BE_LONG) and (key := self._reference(name, value)):
+                references[name] = key
+            else:
                 short[name] = value
-                continue
-            references[name] = key = digest(text, 16)
-            if key not in self._shared:
-                self._shared.add(key)
-                self._unwritten.append(MARK + seal({"key": key, "value": value}))
         return short | {"shared": references} if references else short
+
+    def _reference(self, name: str, value: Any) -> str:
+        """Empty for a short value. Most runs have the node and the software of the run before."""
+        if name in self._latest and self._latest[name][0] == value:
+            return self._latest[name][1]
+        if len(text := json.dumps(value)) < _WORTH_SHARING:
+            return ""
+        key = digest(text, 16)
+        self._latest[name] = _copy(value), key
+        if key not in self._shared:
+            self._shared.add(key)
+            self._unwritten.append(MARK + seal({"key": key, "value": value}))
+        return key
 
     def append(self, pieces: list[bytes], *, durable: bool) -> int:
         """Add all of `pieces` or none, and return the journal's new length."""
@@ -116,7 +137,7 @@ class RunWriter:
         self._journal = journal or Journal(store, folder)
         self.record = record
         record.version = __version__
-        self._written = {name: getattr(_BLANK_RUN, name) for name in _RUN_FIELDS}
+        self._written = _BLANK_VALUES
         self._writes = 0
         self._unwritten: list[tuple[Step, dict[str, bytes]]] = []
 
@@ -163,13 +184,12 @@ class RunWriter:
         record, changes = self.record, {}
         if not self._writes:
             changes["cell"] = record.cell._asdict() | {"params": dict(record.cell.params)}
-        for name, written in self._written.items():
-            if (value := getattr(record, name)) != written:
-                # A copy, since the record's own mappings may be changed in place.
-                self._written[name] = (
-                    json.loads(json.dumps(value)) if isinstance(value, dict | list) else value
-                )
+        values = _values_of(record)
+        for name, value, written in zip(_RUN_FIELDS, values, self._written, strict=True):
+            if value != written:
                 changes[name] = self._masked(name, value)
+        # No write follows that of a finished run.
+        self._written = _copy(values) if record.status == "open" else values
         return changes
 
     def _masked(self, name: str, value: Any) -> Any:
