@@ -9,8 +9,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +36,24 @@ def _unprefixed(folder: BatchFolder) -> BatchFolder:
     return BatchFolder(folders.STATE.joinpath(*folder.path.parts[-3:]))
 
 
-@contextmanager
-def _refusing() -> Iterator[None]:
-    """For an input function, in which any exception would be shown with a traceback."""
-    try:
-        yield
-    except (BenchgridError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise SystemExit(1) from None
+def _rule_input(find: Callable[..., list[str]]) -> Callable[..., list[str]]:
+    """For a method that gives a rule's input files.
+
+    The job of a user's own rule reads the Snakefile again, and must plan nothing. And Snakemake would show
+    any exception of an input function with a traceback.
+    """
+
+    @wraps(find)
+    def guarded(driver: "Driver", argument: object) -> list[str]:
+        if driver.invocation.spawned:
+            return []
+        try:
+            return find(driver, argument)
+        except (BenchgridError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            raise SystemExit(1) from None
+
+    return guarded
 
 
 class Driver:
@@ -52,52 +61,48 @@ class Driver:
         # Snakemake's many objects and our plan hold no garbage worth searching them for, again and again.
         gc.freeze()
         gc.set_threshold(50_000)
-        self._invocation, self._rules, self._checkpoints = invocation, rules, checkpoints
-        self._begun = self._judging = False
-        self._decided: Work | None = None
-        self._stamped: set[str] = set()
+        self.invocation, self._rules, self._checkpoints = invocation, rules, checkpoints
+        self._begun = self._wants_verdicts = self._has_history = False
+        self._outdated: set[str] = set()
 
     @cached_property
     def _places(self) -> Places:
         output = self._rules.summary.output
         return Places(Path(output.parsed).parent, Path(output[0]).parent)
 
+    @_rule_input
     def made_inputs(self, _: object) -> list[str]:
         """The cells' files that the user's own rules make."""
-        if self._invocation.spawned:
-            return []
-        with _refusing():
-            return self._made_inputs
+        return self._made_inputs
 
+    @_rule_input
     def measured(self, _: object) -> list[str]:
         """A file for each batch that is to be measured, and the stamp of the rule that follows them."""
-        if self._invocation.spawned:
-            return []
-        with _refusing():
-            self._begin()
-            if self._made_inputs:
-                if not self._invocation.executing:
-                    _ = self._work  # lists what is due as the files stand, since nothing will make them
-                # Until they are made this raises an exception, and Snakemake asks again afterwards.
-                self._checkpoints.inputs.get()
-            marker = "measured" if self._invocation.scheduler == "local" else "submitted"
-            ends = [_unprefixed(folder).path / marker for folder in self._work.batches]
-            self._prepare_to_confirm()
-            return list(map(str, [*ends, _UNPREFIXED.stamp("confirm")]))
+        self._begin()
+        if self._made_inputs:
+            if not self.invocation.executing:
+                _ = self._work  # lists what is due as the files stand, since nothing will make them
+            # Until they are made this raises an exception, and Snakemake asks again afterwards.
+            self._checkpoints.inputs.get()
+        marker = "measured" if self.invocation.scheduler == "local" else "submitted"
+        ends = [_unprefixed(folder).path / marker for folder in self._work.batches]
+        self._has_history = self._work.has_history
+        self._prepare_to_confirm()
+        return list(map(str, [*ends, _UNPREFIXED.stamp("confirm")]))
 
-    def judged(self, wildcards: object) -> list[str]:
+    @_rule_input
+    def judged(self, _: object) -> list[str]:
         """The analysis's stamp. Snakemake asks for it only if verdicts are wanted, which need confirming."""
-        if not self._invocation.spawned:
-            with _refusing():
-                self._begin()
-                self._judging = True
-                self._prepare_to_confirm()
-        return self.stamp("analysis")(wildcards)
+        self._begin()
+        self._wants_verdicts = True
+        self._prepare_to_confirm()
+        return self._stamped("analysis")
 
+    @_rule_input
     def planned(self, wildcards: object) -> list[str]:
         """The summary's stamp."""
         self.measured(wildcards)
-        return [] if self._invocation.spawned else [str(_UNPREFIXED.stamp("summary"))]
+        return [str(_UNPREFIXED.stamp("summary"))]
 
     def frozen(self, wildcards: Any) -> list[str]:
         """A batch's files. Under -n there are none, nor for a batch that could not be frozen."""
@@ -112,18 +117,15 @@ class Driver:
 
     def stamp(self, stage: str) -> Callable[[object], list[str]]:
         """The input that makes a stage run again if its files are not as it left them."""
+        return lambda _: self._stamped(stage)
 
-        def stamped(_: object) -> list[str]:
-            if self._invocation.spawned:
-                return []
-            with _refusing():
-                if stage == "inputs":
-                    self._stamp(stage, current=all(map(os.path.exists, self._made_inputs)))
-                else:
-                    self._stamp(stage, current=Freshness(self._places).is_current(stage))
-            return [str(_UNPREFIXED.stamp(stage))]
-
-        return stamped
+    @_rule_input
+    def _stamped(self, stage: str) -> list[str]:
+        if stage == "inputs":
+            self._stamp(stage, current=all(map(os.path.exists, self._made_inputs)))
+        else:
+            self._stamp(stage, current=Freshness(self._places).is_current(stage))
+        return [str(_UNPREFIXED.stamp(stage))]
 
     def batch_folder(self, wildcards: Any) -> str:
         """Snakemake asks for this again as it starts the job, when it has set its own signal handlers."""
@@ -133,7 +135,7 @@ class Driver:
         return self._watched(self._places.confirming)
 
     def _watched(self, folder: BatchFolder) -> str:
-        if self._invocation.executing:
+        if self.invocation.executing:
             interruption.watch()
         return str(folder.path)
 
@@ -150,8 +152,8 @@ class Driver:
     def _begin(self) -> None:
         if not self._begun:
             self._begun = True
-            self._invocation.refuse_other_executors()
-            if self._invocation.executing:
+            self.invocation.refuse_other_executors()
+            if self.invocation.executing:
                 be_the_only_driver(lock := self._places.state / "driver.lock")
                 # Snakemake fails a job whose input is dated ahead. The lock has the file server's time.
                 date_back(self._own_files(), lock.stat().st_mtime)
@@ -166,17 +168,14 @@ class Driver:
 
     def _prepare_to_confirm(self) -> None:
         """Snakemake asks for the inputs of the analysis and for the batches in either order."""
-        work = self._decided
-        if not work or not self._judging or not work.has_history:
-            return
-        if not Freshness(self._places).is_current("analysis"):
+        if self._wants_verdicts and self._has_history and not Freshness(self._places).is_current("analysis"):
             self._stamp("confirm", current=False)
-            if self._invocation.executing:
+            if self.invocation.executing:
                 self._places.judging.touch()
 
     @cached_property
     def _made_inputs(self) -> list[str]:
-        invocation = self._invocation
+        invocation = self.invocation
         if not invocation.other_rules:
             return []
         made = invocation.made_by_other_rules(input_files(invocation, self._places))
@@ -186,8 +185,8 @@ class Driver:
 
     @cached_property
     def _work(self) -> Work:
-        work = self._decided = decide_work(self._invocation, self._places)
-        if self._invocation.executing:
+        work = decide_work(self.invocation, self._places)
+        if self.invocation.executing:
             atexit.register(
                 end, self._places, [*work.batches, self._places.confirming], last_check(self._places)
             )
@@ -197,7 +196,7 @@ class Driver:
 
     def _stamp(self, stage: str, *, current: bool) -> None:
         stamp = self._places.stamp(stage)
-        outdated = self._invocation.shows_jobs and not current and stage not in self._stamped
+        outdated = self.invocation.shows_jobs and not current and stage not in self._outdated
         if outdated or not stamp.exists():
             outdate(getattr(self._rules, stage).output, stamp)
-            self._stamped.add(stage)
+            self._outdated.add(stage)
