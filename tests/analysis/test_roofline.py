@@ -1,6 +1,7 @@
 """Ceilings, and the cells under them, on nodes and GPUs that are made up."""
 
 import csv
+from dataclasses import replace
 
 import pytest
 from matplotlib.figure import Figure
@@ -9,6 +10,7 @@ from matplotlib.text import Text
 from benchgrid.analysis.findings import judge
 from benchgrid.analysis.tables import tables_of
 from benchgrid.kernels.catalog import KERNELS
+from benchgrid.model.needs import Needs
 from benchgrid.model.result import KernelInfo, MachineInfo
 from benchgrid.plots.kinds import roofline
 from benchgrid.plots.palette import palette_of
@@ -95,12 +97,24 @@ def test_a_data_sheet_holds_for_the_processor_that_it_describes(ceilings, sheet,
         ("spmv", {"backend": "torch", "device": "0"}, True),
         ("mine", {"backend": "hip"}, True),
         ("mine", {"gpus": "1"}, True),
-        ("on_gpus", {}, True),
     ],
 )
 def test_a_gpus_data_sheet_is_the_roof_only_of_cells_on_one_gpu(kernel, params, has_roof):
     point = last_point(measured(kernel, 1, 1, **params), peak_bandwidth=900, has_gpus=True)
     assert (point is not None) == has_roof
+
+
+@pytest.mark.parametrize(
+    ("needs", "has_roof"), [(Needs(gpus=1), True), (Needs(gpus=4), False), (Needs(nodes=2, gpus=1), False)]
+)
+def test_gpus_and_nodes_count_when_resources_give_them(needs, has_roof):
+    point = last_point(replace(measured("on_gpus", 1, 1), needs=needs), peak_bandwidth=900, has_gpus=True)
+    assert (point is not None) == has_roof
+
+
+def test_ranks_that_resources_give_are_held_to_the_roof_of_all_their_threads():
+    mine = replace(measured("mine", 8, 1, threads="1"), needs=Needs(threads=1, ranks=8))
+    assert last_point(triad(2, threads="1"), triad(16, threads="8"), mine).share == 0.5
 
 
 def test_tensor_cores_make_a_ceiling_of_their_own(ceilings):

@@ -45,21 +45,22 @@ def said(cell: CellResult, name: str) -> str:
 def seat_of(results: Results, cell: CellResult) -> Seat:
     kernel, backend = kernel_of(results, cell), position(cell, "backend")
     # A built-in kernel uses one device, however many its job was given.
-    gpus = 0 if kernel.builtin else _count(cell, "gpus", int(kernel.on_gpus))
+    gpus = 0 if kernel.builtin else _count(cell, "gpus", cell.needs.gpus if kernel.on_gpus else 0)
     if gpus and "backend" not in cell.params:
         backend = GPU
     if backend == "torch":
         processor = GPU if gpus or "device" in cell.params else CPU
     else:
         processor = said(cell, "device_type").lower() or _PROCESSORS.get(backend, GPU if gpus else "")
-    count = _count(cell, "nodes") * _count(cell, "devices", max(gpus, 1) if processor == GPU else 1)
+    devices = _count(cell, "devices", max(gpus, 1) if processor == GPU else 1)
+    count = _count(cell, "nodes", cell.needs.nodes) * devices
     hardware = Hardware(
         cell.machine, position(cell, "host"), processor, position(cell, "device") or "0", count
     )
     return Seat(hardware, backend, math.inf if processor == GPU else _threads(cell))
 
 
-def _count(cell: CellResult, name: str, default: int = 1) -> int:
+def _count(cell: CellResult, name: str, default: int) -> int:
     text = cell.params.get(name, "")
     return int(text) if text.isdecimal() else default
 
@@ -69,4 +70,4 @@ def _threads(cell: CellResult) -> float:
     if used := readings(cell, "threads_used"):
         return used[0].value
     text = said(cell, "threads") or cell.params.get("threads", "")
-    return int(text) * _count(cell, "ranks") if text.isdecimal() else math.inf
+    return int(text) * _count(cell, "ranks", cell.needs.ranks) if text.isdecimal() else math.inf

@@ -1,10 +1,11 @@
 """Which cells are the same case on different machines or along a parameter, and which values compare."""
 
 import math
+import os
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from benchgrid.analysis.rates import COUNTS
+from benchgrid.analysis.rates import counts_of
 from benchgrid.base.numbers import number_of
 from benchgrid.model.metric import Labels
 from benchgrid.model.readings import place
@@ -28,7 +29,7 @@ def followers(axis: str, cells: Sequence[CellResult], kernel: KernelInfo) -> set
         return set()
     first = cells[0]
     names = set(kernel.linked)
-    if axis in first.derived or (kernel.scaling == "weak" and axis in COUNTS):
+    if axis in first.derived or (kernel.scaling == "weak" and axis in counts_of(kernel)):
         names |= {name for name, text in first.given if number_of(text) is not None}
     values = {cell.params.get(axis) for cell in cells}
     return {
@@ -38,41 +39,54 @@ def followers(axis: str, cells: Sequence[CellResult], kernel: KernelInfo) -> set
     }
 
 
-def different_sizes(cells: Sequence[CellResult], kernel: KernelInfo) -> list[str]:
-    """The numbers that differ between matched cells, and that may give them different amounts of work.
+def settings_of(cell: CellResult) -> dict[str, str]:
+    """Its parameters, and the sizes that its machine's variables give."""
+    return {**cell.params, **cell.sizes}
 
-    These are the computed ones, but for those that only share the work out. Under weak scaling every
-    number is one.
+
+def different_sizes(cells: Sequence[CellResult], kernel: KernelInfo) -> list[str]:
+    """The values that differ between matched cells, and that may give them different amounts of work.
+
+    These are the computed numbers and the machines' own sizes, but for those that only share the work out.
+    Under weak scaling every number is one.
     """
-    first = cells[0]
-    computed = {*first.derived, *first.written} - set(COUNTS)
-    computed -= _sharing_out(computed, cells)
+    first, counts = cells[0], counts_of(kernel)
+    of_machines = dict.fromkeys(name for cell in cells for name in cell.sizes)
+    computed = {*first.derived, *first.written, *of_machines} - counts.keys()
+    computed -= _sharing_out(computed, counts, cells)
     return [
         name
-        for name in first.params
+        for name in (*first.params, *of_machines)
         if kernel.scaling == "weak" or name in computed
-        if len({number_of(cell.params.get(name, "")) for cell in cells}) > 1
+        if len({_size(cell, name) for cell in cells}) > 1
     ]
 
 
-def _sharing_out(computed: set[str], cells: Sequence[CellResult]) -> set[str]:
+def _size(cell: CellResult, name: str) -> float | str | None:
+    """A machine's size may be a text, such as 4G or a file. Each machine keeps a file in its own folder."""
+    if name not in cell.sizes:
+        return number_of(cell.params.get(name, ""))
+    number = number_of(cell.sizes[name])
+    return os.path.basename(cell.sizes[name]) if number is None else number
+
+
+def _sharing_out(computed: set[str], count_names: Collection[str], cells: Sequence[CellResult]) -> set[str]:
     """The sides of a process grid, and each worker's part of a whole that is the same in all cells."""
     if not computed:
         return set()
-    numbers = {
-        name: tuple(number_of(cell.params.get(name, "")) or 0.0 for cell in cells) for name in cells[0].params
-    }
+    settings = [{"ranks": str(cell.needs.ranks), **settings_of(cell)} for cell in cells]
+    numbers = {name: tuple(number_of(own.get(name, "")) or 0.0 for own in settings) for name in settings[0]}
     numbers = {name: column for name, column in numbers.items() if min(column) > 0}
 
     def product(names: Collection[str]) -> tuple[float, ...]:
         return tuple(map(math.prod, zip(*(numbers[name] for name in names), strict=True)))
 
-    given = [name for name in COUNTS if name in numbers]
+    given = [name for name in count_names if name in numbers]
     counts = {product(names) for length in (1, 2, 3) for names in combinations(given, length)}
     counts = {column for column in counts if len(set(column)) > 1}
     if not counts:
         return set()
-    others = [name for name in numbers if name in computed and name not in COUNTS]
+    others = [name for name in numbers if name in computed]
     grids = (names for length in (2, 3, 4) for names in combinations(others, length))
     sides = {name for names in grids if product(names) in counts for name in names}
     divisors = counts | {numbers[name] for name in sides}

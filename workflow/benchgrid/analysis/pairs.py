@@ -5,7 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from benchgrid.analysis.matching import case_of, different_sizes, followers, reading_key, telling_labels
+from benchgrid.analysis.matching import (
+    case_of,
+    different_sizes,
+    followers,
+    reading_key,
+    settings_of,
+    telling_labels,
+)
 from benchgrid.analysis.rates import is_work_rate
 from benchgrid.analysis.sides import Side
 from benchgrid.analysis.verdicts.series import Series, current_series, series_of
@@ -98,7 +105,7 @@ def _current_pairs(
     """A pair for each speed of both sides. Where they ran different sizes, the rates stand for all."""
     current = {id(cell): current_series(cell) for cell in a + b}
     # A program's labels may echo the parameters in which the sides differ.
-    settings = [{**cell.params, "host": ""} for cell in (a[0], b[0])]
+    settings = [{**settings_of(cell), "host": ""} for cell in (a[0], b[0])]
     echoes = settings[0] != settings[1] and not (a[0].imported or b[0].imported)
     labels = (
         telling_labels([[series.newest for series in own] for own in current.values()]) if echoes else None
@@ -113,7 +120,7 @@ def _current_pairs(
         }
         for side in (a, b)
     )
-    shown = ", ".join(f"{size}: {a[0].params[size]} → {b[0].params.get(size, 'none')}" for size in sizes)
+    shown = ", ".join(f"{size}: {' → '.join(own.get(size, 'none') for own in settings)}" for size in sizes)
     pairs = [Pair(name, first[key], second[key], shown) for key in first if key in second]
     rates = [pair for pair in pairs if is_work_rate(pair.first.series.newest)]
     yield from rates if sizes and rates else pairs

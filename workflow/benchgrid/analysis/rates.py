@@ -2,16 +2,24 @@
 
 import re
 
-from benchgrid.model.result import Reading
+from benchgrid.model.result import KernelInfo, Reading
 
 # The counts that a kernel can scale along, the coarsest first.
-COUNTS = ("nodes", "gpus", "devices", "ranks", "ranks_per_node", "threads")
+_COUNTS = ("nodes", "gpus", "devices", "ranks", "ranks_per_node", "threads")
 _PER_WORKER = re.compile(
     r"(?:(?<![a-z])per[_ -]?|/ ?)(node|gpu|device|rank|proc(?:ess)?|task|core|thread)s?(?![a-z])"
 )
 _PROGRESS = re.compile(
     r"(?:[fpnuµm]?s|tau|days?|years?|(?:time)?steps?|it|iter(?:ation)?s?) ?(?:/|[_ ]per[_ ])"
 )
+
+
+def counts_of(kernel: KernelInfo) -> dict[str, str]:
+    """Each name that holds a count in the kernel's cells, with the count that it holds."""
+    own = {name: count for name, count in kernel.count_names.items() if name not in _COUNTS}
+    return {
+        name: count for count in _COUNTS for name in (count, *(name for name in own if own[name] == count))
+    }
 
 
 def is_work_rate(reading: Reading) -> bool:

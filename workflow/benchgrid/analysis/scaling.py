@@ -1,10 +1,10 @@
 """How well does it scale? Speed-up and efficiency along a count of nodes, devices, ranks or threads."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from benchgrid.analysis.matching import followers, telling_labels
-from benchgrid.analysis.rates import COUNTS, is_per_worker, is_work_rate
+from benchgrid.analysis.rates import counts_of, is_per_worker, is_work_rate
 from benchgrid.analysis.ratio import Ratio, gain_of, is_repeated
 from benchgrid.base.groups import grouped
 from benchgrid.base.numbers import number_of
@@ -52,24 +52,25 @@ def find_scaling(results: Results) -> tuple[Scaling, ...]:
         # `nodes` and the `ranks` derived from it give the same series, which goes by the name that was given.
         seen: set[frozenset[int]] = set()
         family: list[tuple[str, list[_Measured]]] = []
-        for axis in sorted(COUNTS, key=lambda name: name in cells[0].derived):
-            for series in _series_along(axis, cells, speeds, kernel):
+        counts = counts_of(kernel)
+        for name in sorted(counts, key=lambda name: name in cells[0].derived):
+            for series in _series_along(name, cells, speeds, kernel):
                 members = frozenset(id(reading) for _, _, reading in series)
                 if not any(members <= earlier for earlier in seen):
                     seen.add(members)
-                    family.append((axis, series))
+                    family.append((counts[name], series))
         # Where the config sizes the problem by its ranks or nodes, more threads only share the same work.
-        sized = any(_is_resized(series) for axis, series in family if axis != "threads")
+        sized = any(_is_resized(series, counts) for axis, series in family if axis != "threads")
         for axis, series in family:
-            same_work = axis == "threads" and sized and not _is_resized(series)
+            same_work = axis == "threads" and sized and not _is_resized(series, counts)
             found.append(_scaling(axis, "strong" if same_work else kernel.scaling, series))
     return tuple(found)
 
 
-def _is_resized(series: list[_Measured]) -> bool:
+def _is_resized(series: list[_Measured], counts: Collection[str]) -> bool:
     """Whether its cells differ in anything but counts of workers."""
     first, last = series[0][1].params, series[-1][1].params
-    return any(name not in COUNTS and last.get(name) != text for name, text in first.items())
+    return any(name not in counts and last.get(name) != text for name, text in first.items())
 
 
 def _problem_names(axis: str, cells: list[CellResult], kernel: KernelInfo) -> list[str]:
@@ -117,7 +118,7 @@ def _series_along(
 
     for series in grouped(measured, key).values():
         series.sort(key=lambda point: point[0])
-        if series[0][0] < series[-1][0] and not _is_exchange(series[0], series[-1]):
+        if series[0][0] < series[-1][0] and not _is_exchange(series[0], series[-1], counts_of(kernel)):
             yield series
 
 
@@ -126,9 +127,9 @@ def _count(name: str, cell: CellResult, reading: Reading) -> float:
     return max(number_of(cell.params.get(name) or dict(reading.labels).get(name, "")) or 0.0, 0.0)
 
 
-def _is_exchange(first: _Measured, last: _Measured) -> bool:
+def _is_exchange(first: _Measured, last: _Measured, counts: Collection[str]) -> bool:
     """Whether another count falls as this one grows. Trading ranks for threads adds no cores."""
-    return any(_count(name, *last[1:]) < _count(name, *first[1:]) for name in COUNTS)
+    return any(_count(name, *last[1:]) < _count(name, *first[1:]) for name in counts)
 
 
 def _scaling(axis: str, kind: str, series: list[_Measured]) -> Scaling:

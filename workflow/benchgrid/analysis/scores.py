@@ -84,7 +84,7 @@ def _values(results: Results, case: _Case, machines: list[str]) -> tuple[list[_V
         if not all(speeds):
             return [], f"{listed(sizes)} {'differs' if len(sizes) == 1 else 'differ'}, and it reports no rate"
     # A program's labels may echo what the config computed for each machine. Otherwise they have to agree.
-    labels = telling_labels(speeds) if cells[0].derived or cells[0].written else None
+    labels = telling_labels(speeds) if sizes or cells[0].derived or cells[0].written else None
     values: dict[object, _Value] = defaultdict(lambda: defaultdict(list))
     for cell, own in zip(cells, speeds, strict=True):
         for reading in own:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from benchgrid.model.cell import Cell
 from benchgrid.model.metric import Labels
+from benchgrid.model.needs import Needs
 
 Status = Literal["ok", "invalid", "skipped", "failed", "timeout", "pending"]
 CONFIRM = "confirm"  # the purpose of a run that checks the one before it
@@ -94,6 +95,8 @@ class CellResult:
     failing_since: str = ""  # when the runs began that were not `ok`; `history` ends with the last that was
     runs: tuple[Result, ...] = ()  # only in the ledger: every run, whatever its status and its commit
     planned: Cell | None = None  # the task's cell: without the values that are only shown, or that a log gave
+    needs: Needs = field(default=Needs())  # its nodes, ranks and GPUs, however the config gives them
+    sizes: Mapping[str, str] = field(default_factory=dict)  # the machine's variables that size its problem
 
     @property
     def point(self) -> Cell:
@@ -134,6 +137,7 @@ class KernelInfo:
     scaling: str = "strong"  # or `weak`, if the work grows with the count
     linked: tuple[str, ...] = ()  # the parameters that `cases` sets together
     on_gpus: bool = False  # its `resources` ask for some
+    count_names: Mapping[str, str] = field(default_factory=dict)  # the user's names for counts: {np: ranks}
 
 
 @dataclass(frozen=True, slots=True)

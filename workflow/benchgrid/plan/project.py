@@ -20,6 +20,7 @@ from benchgrid.plan.lineage import under_todays_names
 from benchgrid.plan.machines import Site, site_of
 from benchgrid.plan.readers import reader_of
 from benchgrid.plan.retractions import without_retracted
+from benchgrid.plan.roles import size_variables
 from benchgrid.plan.tasks import all_tasks
 from benchgrid.store.index import Index, read_index
 
@@ -35,6 +36,8 @@ class Project:
     wanted: Sequence[str] = ()  # the kernels' `inputs`, which the project's own rules make
     environment: Sequence[str] = ()  # the environment variables in the paths of included files
     fetches: Mapping[Wish, str] = field(default_factory=dict)  # each with its commit or checksum
+    # By machine and kernel, the machine's variables that size the problem.
+    sizes: Mapping[tuple[str, str], Sequence[str]] = field(default_factory=dict)
 
     @property
     def notices(self) -> list[str]:
@@ -75,6 +78,9 @@ def load_project(
     _watch(source, files)
     sites = {name: site_of(name, machine, source, files) for name, machine in config.machines.items()}
     tasks, wanted, fetches = all_tasks(config, source, sites, files, store)
+    sizes: dict[tuple[str, str], list[str]] = {}
+    for site in sites.values():
+        sizes |= size_variables(config, source, site, files)
     files.save_hashes()
     return Project(
         config,
@@ -86,6 +92,7 @@ def load_project(
         wanted,
         sorted(source.environment),
         fetches,
+        sizes,
     )
 
 

@@ -53,6 +53,8 @@ def assemble(project: Project, index: Index, situation: Situation) -> Results:
             derived=tuple(project.config.kernels[cell.kernel].derive),
             planned=task.cell,
             written=dict(task.written),
+            needs=task.needs,
+            sizes={name: task.variables[name] for name in project.sizes.get(task.cell[:2], ())},
             driven=task.cell[:2] in situation.driven,
         )
         for task in tasks

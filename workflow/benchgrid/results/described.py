@@ -1,7 +1,6 @@
 """What the results hold about kernels and machines, beside their cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from benchgrid.base.clock import utc
 from benchgrid.base.units import base_unit, better_for
@@ -9,6 +8,7 @@ from benchgrid.config.models import Config, Kernel, Machine
 from benchgrid.kernels.catalog import KERNELS
 from benchgrid.model.result import Agreement, CellResult, KernelInfo, MachineInfo, Result
 from benchgrid.plan.project import Project
+from benchgrid.plan.roles import count_names
 from benchgrid.store.index import Index
 from benchgrid.store.runs import read_run
 
@@ -41,21 +41,27 @@ def kernel_info(config: Config, cells: Sequence[CellResult]) -> dict[str, Kernel
         found.setdefault(cell.kernel, {}).update(
             (reading.metric, None) for reading in readings if reading.better
         )
-    infos = {}
-    for name, metrics in found.items():
-        kernel = config.kernels.get(name)
-        agreements = (
-            Agreement(metric, axis, settings.rtol, settings.atol * float(base_unit(settings.unit)[0]))
-            for metric, settings in (kernel.metrics if kernel else {}).items()
-            for axis in settings.agree_across
-        )
-        infos[name] = KernelInfo(
-            kernel.use if kernel else "", _main_metric(kernel, list(metrics)), tuple(agreements)
-        )
-        if kernel:
-            infos[name] = replace(infos[name], scaling=kernel.scaling, linked=tuple(kernel.case_names))
-            infos[name] = replace(infos[name], on_gpus=kernel.resources.gpus not in ("", "0"))
-    return infos
+    return {name: _info(config.kernels.get(name), list(speeds)) for name, speeds in found.items()}
+
+
+def _info(kernel: Kernel | None, speeds: list[str]) -> KernelInfo:
+    """An imported kernel may not be in the config."""
+    if kernel is None:
+        return KernelInfo(main_metric=_main_metric(None, speeds))
+    agreements = (
+        Agreement(metric, axis, settings.rtol, settings.atol * float(base_unit(settings.unit)[0]))
+        for metric, settings in kernel.metrics.items()
+        for axis in settings.agree_across
+    )
+    return KernelInfo(
+        builtin=kernel.use,
+        main_metric=_main_metric(kernel, speeds),
+        agreements=tuple(agreements),
+        scaling=kernel.scaling,
+        linked=tuple(kernel.case_names),
+        on_gpus=kernel.resources.gpus not in ("", "0"),
+        count_names=count_names(kernel),
+    )
 
 
 def reference_of(config: Config, cells: Sequence[CellResult]) -> str:
