@@ -2,8 +2,9 @@
 
 import pytest
 
+from benchgrid.plan.git import GitError
 from benchgrid.revisions.checkout import check_out
-from benchgrid.revisions.git import GitError, repository_at
+from benchgrid.revisions.git import repository_at
 from support.repository import commit, files_of, git
 
 

@@ -5,7 +5,6 @@ import http.client
 import os
 import re
 import shutil
-import subprocess
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -16,18 +15,13 @@ from urllib.request import Request, urlopen
 from benchgrid.base.errors import BenchgridError
 from benchgrid.model.task import Task
 from benchgrid.plan.fetched import FETCHED, UNRESOLVED, Wish, newest_commit, place_of, without_password
+from benchgrid.plan.git import GitError, git
 from benchgrid.store.layout import make_folder
 
 Say = Callable[[str], None]
 _PATIENCE = 30  # seconds without an answer; a firewall drops a request without refusing it
 _SHORT_COMMIT = 7
 _MEND = "Mend its entry under fetch, or run this once where the network can be reached."
-# Inside a git hook these would point our commands at the project's own repository.
-_CALLERS_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
-
-
-class _Unreachable(Exception):
-    pass
 
 
 def follow_refs(wishes: Iterable[Wish], store: Path, say: Say) -> bool:
@@ -40,7 +34,7 @@ def follow_refs(wishes: Iterable[Wish], store: Path, say: Say) -> bool:
         if not wish.is_fixed:
             try:
                 moved |= _follow(wish, store, say)
-            except (_Unreachable, BenchgridError, OSError) as error:
+            except (BenchgridError, OSError) as error:
                 say(_cannot_fetch(wish, error))
     return moved
 
@@ -61,7 +55,7 @@ def fetch_for(tasks: Iterable[Task], identities: Mapping[Wish, str], say: Say) -
                 _check_out(wish, identity)
             else:
                 _download(wish)
-        except (_Unreachable, BenchgridError, OSError) as error:
+        except (BenchgridError, OSError) as error:
             raise BenchgridError(f"{_cannot_fetch(wish, error)}. {_MEND}") from error
 
 
@@ -78,7 +72,7 @@ def _download(wish: Wish) -> None:
                     hashed.update(chunk)
                     file.write(chunk)
         except (http.client.HTTPException, ValueError) as error:
-            raise _Unreachable(error) from error
+            raise BenchgridError(error) from error
         if (found := hashed.hexdigest()) != wish.version:
             size = path.stat().st_size
             raise BenchgridError(f"the {size:,} bytes that came have the sha256 {found}, not {wish.version}")
@@ -104,7 +98,7 @@ def _follow(wish: Wish, store: Path, say: Say) -> bool:
         return False
     try:
         commit = _resolve(wish, known)
-    except _Unreachable as error:
+    except GitError as error:
         if not known:
             raise
         say(without_password(f"Cannot reach {wish.address} ({error}). Using commit {known[:12]} as before."))
@@ -125,7 +119,7 @@ def _follow(wish: Wish, store: Path, say: Say) -> bool:
 def _resolve(wish: Wish, known: str) -> str:
     """The commit that a ref means now. For an abbreviated commit that is `known`, which may be empty."""
     ref = wish.version
-    listing = _git("ls-remote", "--", _address(wish), ref, f"{ref}^{{}}", timeout=_PATIENCE)
+    listing = git("ls-remote", "--", _address(wish), ref, f"{ref}^{{}}", timeout=_PATIENCE)
     commits = {name: commit for commit, name in map(str.split, listing.splitlines())}
     # In git's own order. NAME^{} is the commit of an annotated tag.
     for name in (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}"):
@@ -140,20 +134,20 @@ def _check_out(wish: Wish, commit: str) -> str:
     """Put the files of `commit`, or else of the wish's ref, in their place, and return the commit."""
     with _scratch() as scratch:
         tree = Path(scratch, "tree")
-        _git("init", "--quiet", str(tree))
+        git("init", "--quiet", str(tree))
         inside = ("-C", str(tree), "-c", "core.autocrlf=false")
-        _git(*inside, "remote", "add", "--", "origin", _address(wish))
+        git(*inside, "remote", "add", "--", "origin", _address(wish))
         try:
-            _git(*inside, "fetch", "--quiet", "--depth=1", "origin", commit or wish.version)
-        except _Unreachable:  # not every server hands out a single commit
-            _git(*inside, "fetch", "--quiet", "origin", "+refs/*:refs/fetched/*")
+            git(*inside, "fetch", "--quiet", "--depth=1", "origin", commit or wish.version)
+        except GitError:  # not every server hands out a single commit
+            git(*inside, "fetch", "--quiet", "origin", "+refs/*:refs/fetched/*")
         try:
-            found = _git(*inside, "rev-parse", "--verify", f"{commit or wish.version}^{{commit}}").strip()
-        except _Unreachable as error:
+            found = git(*inside, "rev-parse", "--verify", f"{commit or wish.version}^{{commit}}")
+        except GitError as error:
             raise BenchgridError("the repository has no such commit") from error
         commit = commit or found  # they differ if `ref` is the hash of an annotated tag
-        _git(*inside, "checkout", "--quiet", "--detach", found)
-        _git(*inside, "submodule", "--quiet", "update", "--init", "--recursive")
+        git(*inside, "checkout", "--quiet", "--detach", found)
+        git(*inside, "submodule", "--quiet", "update", "--init", "--recursive")
         shutil.rmtree(tree / ".git")
         for link in list(tree.rglob(".git")):  # a submodule's way to the repository just removed
             link.unlink()
@@ -165,29 +159,6 @@ def _check_out(wish: Wish, commit: str) -> str:
 def _address(wish: Wish) -> str:
     path = os.path.expanduser(wish.address)
     return os.path.abspath(path) if os.path.exists(path) else wish.address
-
-
-def _git(*arguments: str, timeout: float | None = None) -> str:
-    env = {name: text for name, text in os.environ.items() if not _CALLERS_REPOSITORY.fullmatch(name)}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1"}
-    env |= {"GIT_HTTP_LOW_SPEED_TIME": str(10 * _PATIENCE)}
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=timeout,
-        )
-    except FileNotFoundError as error:
-        raise _Unreachable("git is not installed") from error
-    except subprocess.TimeoutExpired as error:
-        raise _Unreachable(f"no answer within {timeout} s") from error
-    if done.returncode:
-        raise _Unreachable(done.stderr.strip().partition("\n")[0].removeprefix("fatal: "))
-    return done.stdout
 
 
 def _scratch() -> TemporaryDirectory[str]:

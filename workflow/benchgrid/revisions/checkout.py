@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchgrid.revisions.git import GitError, Repository, git, mirror_of, repository_at, update
+from benchgrid.plan.git import GitError, git
+from benchgrid.revisions.git import Repository, mirror_of, repository_at, update
 
 # Each of these settings could make git write to the user's repository, or leave out files.
 _PLAINLY = (

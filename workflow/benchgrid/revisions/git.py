@@ -1,40 +1,15 @@
 """Asking a git repository. Nothing here writes to a user's repository, its index or its working tree."""
 
 import os
-import re
-import subprocess
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchgrid.base import folders
 from benchgrid.base.digest import digest
-from benchgrid.base.errors import BenchgridError
 from benchgrid.plan.fetched import without_password
+from benchgrid.plan.git import GitError, git
 
 _MIRRORS = folders.STATE / "mirrors"
-# Inside a git hook these would point every command at the project's own repository and index.
-_CALLERS_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
-
-
-class GitError(BenchgridError):
-    pass
-
-
-def git(*arguments: str, folder: Path | None = None, env: Mapping[str, str] = {}, text: str = "") -> str:
-    """What the command prints, given `text` to read."""
-    own = {name: value for name, value in os.environ.items() if not _CALLERS_REPOSITORY.fullmatch(name)}
-    own |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **env}
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=own, input=os.fsencode(text), capture_output=True
-        )
-    except FileNotFoundError as error:
-        raise GitError("git is not installed") from error
-    if done.returncode:
-        words = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-        raise GitError(without_password(f"git says: {words}"))
-    return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 @dataclass(frozen=True)

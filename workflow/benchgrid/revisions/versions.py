@@ -16,8 +16,9 @@ from benchgrid.config.values import suggest
 from benchgrid.model.task import File, Task
 from benchgrid.plan.fetch import fetch_for, follow_refs
 from benchgrid.plan.fetched import UNRESOLVED
+from benchgrid.plan.git import GitError
 from benchgrid.revisions.checkout import check_out
-from benchgrid.revisions.git import GitError, Repository, mirror_of, repository_at, update
+from benchgrid.revisions.git import Repository, mirror_of, repository_at, update
 from benchgrid.revisions.study import Planned, Study
 from benchgrid.revisions.untracked import link_into, shared_paths
 
@@ -91,7 +92,9 @@ class _OfProject(Versions):
 
 
 class _OfFetch(Versions):
-    name = ""
+    def __init__(self, study: Study, name: str, today: Planned, trees: Path, say: Say) -> None:
+        super().__init__(study, _updated_mirror(today, name, say), today, trees, say)
+        self.name = name
 
     def _plan(self, commit: str, folder: Path, kernels: dict[str, Kernel]) -> Planned:
         check_out(self.repository, commit, folder)
@@ -139,9 +142,7 @@ def versions_for(study: Study, names: Sequence[str], fetch: str, trees: Path, sa
         raise BenchgridError(
             f"no chosen kernel fetches a git repository as {fetch}; {suggest(fetch, fetched)}"
         )
-    versions = _OfFetch(study, _updated_mirror(today, fetch, say), today, trees, say)
-    versions.name = fetch
-    return versions
+    return _OfFetch(study, fetch, today, trees, say)
 
 
 def _plan_today(study: Study, say: Say) -> Planned:
