@@ -53,3 +53,8 @@ def test_a_limit_that_many_cells_break_is_one_finding():
     assert judged(*cells).failures() == [
         "limit: k on m: 4 cells, such as m k n=0: rate is 5 B/s, under its limit of 9 B/s"
     ]
+
+
+def test_the_command_that_accepts_a_finding_can_be_typed_whatever_the_names():
+    (line,) = judge(project(nightly([100] * 8 + [50] * 3, kernel="my solver"))).failures()
+    assert line.endswith("(if intended: benchgrid accept --machine m --kernel 'my solver')")

@@ -41,17 +41,17 @@ def test_the_five_logs_measured_by_hand_import_as_five_machines(project):
 def test_importing_twice_adds_nothing_and_an_unknown_file_stores_none(project):
     project.write("known.log", rate_line(1))
     project.write("unknown.log", "Dear diary")
-    assert "stream" in project.benchgrid(
-        "import", "known.log", "unknown.log", "--machine", "m", "--kernel", "k", ok=False
+    assert "stream" in inprocess.benchgrid(
+        project, "import", "known.log", "unknown.log", "--machine", "m", "--kernel", "k", ok=False
     )
-    assert "--machine" in project.benchgrid(
-        "import", "known.log", "--machine", "../m", "--kernel", "k", ok=False
+    assert "--machine" in inprocess.benchgrid(
+        project, "import", "known.log", "--machine", "../m", "--kernel", "k", ok=False
     )
     assert not project.stored()
     inprocess.benchgrid(project, "import", "known.log", "--machine", "m", "--kernel", "k")
     stored = project.stored()
-    assert "already" in project.benchgrid(
-        "import", "known.log", "--machine", "m", "--kernel", "k", "--date", "2001-01-01"
+    assert "already" in inprocess.benchgrid(
+        project, "import", "known.log", "--machine", "m", "--kernel", "k", "--date", "2001-01-01"
     )
     assert project.stored() == stored
 
@@ -75,28 +75,28 @@ def test_a_regression_against_imported_history_fails_until_it_is_accepted(projec
     project.snakemake()
 
 
-def test_limits_and_answers_that_must_agree(project):
-    project.configure(r"""
-        machines: {a: {vars: {sum: 1.0}}, b: {vars: {sum: 1.1}}}
-        repeats: 1
-        kernels:
-          k:
-            run: 'echo rate: 5; echo sum: {sum}'
-            metrics:
-              rate: {pattern: 'rate: (\S+)', unit: GB/s}
-              sum: {pattern: 'sum: (\S+)', agree_across: machine, rtol: 1%}
-            limits: {metric: rate, min: 6 GB/s, where: {machine: b}}
-    """)
-    output = project.snakemake(ok=False)
-    assert "regressions and other findings: 2" in output
-    project.edit("6 GB/s", "4 GB/s")
-    project.edit("1%", "20%")
-    assert "No cell is due" in project.snakemake()
-
-
 def test_an_old_log_of_ones_own_program_is_read_with_its_kernels_patterns(project):
     project.configure("{machines: {c: {scheduler: pbs}}, kernels: {k: {run: x, metrics: RATE}}}")
     project.write("old.log", "rate: 7")
     inprocess.benchgrid(project, "import", "old.log", "--machine", "c", "--kernel", "k")
     inprocess.measure(project)
     assert project.values("machine") == {"c": 7e9}
+
+
+def test_logs_are_imported_into_the_store_that_several_configs_give(project):
+    project.write("site.yaml", "store: elsewhere")
+    project.write("old.log", rate_line(1))
+    configs = ("--configfile", "site.yaml", "--configfile", "config/config.yaml")
+    inprocess.benchgrid(project, "import", "old.log", "--machine", "m", "--kernel", "k", *configs)
+    assert (project.path / "elsewhere/m").is_dir() and not project.stored()
+
+
+def test_a_limit_on_a_metric_that_nothing_reports_is_named(project):
+    project.write("rate.json", rate_line(70))
+    project.configure("""
+        repeats: 1
+        kernels: {k: {run: cat rate.json, parsers: jsonl, limits: {metric: bandwith, min: 1 GB/s}}}
+    """)
+    inprocess.measure(project)
+    said = inprocess.benchgrid(project, "status")
+    assert "k on local: the limit on bandwith is not checked" in said and "did you mean bandwidth?" in said

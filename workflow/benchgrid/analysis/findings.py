@@ -1,5 +1,6 @@
 """All that is concluded from the results, and which of it fails the invocation."""
 
+import shlex
 from dataclasses import dataclass, replace
 
 from benchgrid.analysis.alarms import Alarm, flag_alarm, regression_alarm, step_alarm
@@ -82,5 +83,6 @@ def _line(event: Event) -> str:
         line += f" (to find the commit: {printable(event.bisect)})"
     if event.kind == "vanished" or (event.kind == "regression" and event.fails):
         cell = event.cells[0]
-        line += f" (if intended: benchgrid accept --machine {cell.machine} --kernel {cell.kernel})"
+        command = shlex.join(["benchgrid", "accept", "--machine", cell.machine, "--kernel", cell.kernel])
+        line += f" (if intended: {command})"
     return line

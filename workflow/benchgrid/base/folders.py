@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,11 @@ def read_config(path: Path) -> bytes:
         ) from error
     except OSError as error:
         raise BenchgridError(f"{path}: {error.strerror}") from error
+
+
+def read_configs(paths: Sequence[Path] | None) -> list[tuple[bytes, Path]]:
+    """Each file's content and path. Without `paths`, it is the project's own config."""
+    return [(read_config(path), path) for path in paths or [CONFIG]]
 
 
 class Ending(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from benchgrid.base.errors import BenchgridError
+from benchgrid.base.folders import read_configs
 from benchgrid.cli.options import ConfigFiles
 
 
@@ -23,12 +24,11 @@ def doctor(
     from concurrent.futures import ThreadPoolExecutor
 
     from benchgrid.cli.examine import examine
-    from benchgrid.engine.configs import read_configs
     from benchgrid.plan.project import load_project
     from benchgrid.plan.selection import chosen
     from benchgrid.submit.patience import Patience
 
-    configs, unplanned = read_configs(configfile or []), ""
+    configs, unplanned = read_configs(configfile), ""
     try:
         project = load_project(configs)
     except BenchgridError as error:

@@ -9,7 +9,7 @@ import typer
 
 from benchgrid.base import folders
 from benchgrid.base.errors import BenchgridError
-from benchgrid.cli.options import ConfigFile
+from benchgrid.cli.options import ConfigFiles
 from benchgrid.model.metric import Reader
 
 _LARGEST = 128 << 20  # as for a measured repeat
@@ -22,16 +22,16 @@ def import_logs(
     date: Annotated[
         str, typer.Option(help="When, as 2024-03-01 or 2024-03-01T12:00; else each file's own time.")
     ] = "",
-    configfile: ConfigFile = folders.CONFIG,
+    configfile: ConfigFiles = None,
 ) -> None:
     """Put old logs in the store. Importing twice adds nothing, and one unknown file stores none."""
-    from benchgrid.config.load import parse_config
+    from benchgrid.config.load import load_config
     from benchgrid.config.location import store_of
     from benchgrid.config.values import checked_name
     from benchgrid.plan.readers import reader_of
     from benchgrid.store.additions import Importer
 
-    config, source = parse_config(folders.read_config(configfile), str(configfile))
+    config, source = load_config(folders.read_configs(configfile))
     store = store_of(config, source)
     for option, name in (("--machine", machine), ("--kernel", kernel)):
         try:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-ConfigFile = Annotated[Path, typer.Option("--configfile", help="The config to use.")]
 ConfigFiles = Annotated[
     list[Path] | None, typer.Option("--configfile", help="The config to use; of several, the later wins.")
 ]

@@ -43,7 +43,7 @@ def _in_store(run: Path, configfiles: list[Path]) -> Path:
     from benchgrid.config.load import load_config
     from benchgrid.config.location import store_of
 
-    return store_of(*load_config([(folders.read_config(path), path) for path in configfiles])) / run
+    return store_of(*load_config(folders.read_configs(configfiles))) / run
 
 
 def _name(path: Path) -> str:

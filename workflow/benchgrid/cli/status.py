@@ -21,17 +21,15 @@ def status(
     configfile: ConfigFiles = None,
 ) -> None:
     """Show the matrix: what is done, what is due and why, what failed and where its log is."""
-    from benchgrid.engine.configs import read_configs
-    from benchgrid.model.cell import Cell
     from benchgrid.plan.listing import commands_of
-    from benchgrid.plan.project import load_project
     from benchgrid.plan.selection import chosen, command_for
     from benchgrid.plan.survey import Situation, due_cells
     from benchgrid.results.assemble import assemble
-    from benchgrid.results.summary import describe
+    from benchgrid.results.load import open_project
+    from benchgrid.results.remarks import describe
     from benchgrid.store.index import driven_machines
 
-    project = load_project(read_configs(configfile or []))
+    project = open_project(configfile)
     index = project.read_index()
     everything = frozenset(task.cell[:2] for task in project.tasks)
     due = due_cells(project, index, time.time(), everything)
@@ -39,7 +37,7 @@ def status(
     machines = chosen("machine", machine, dict.fromkeys([*project.sites, *results.machines]))
     kernels = chosen("kernel", kernel, results.kernels)
     driven = driven_machines(project.store)
-    tasks = {task.cell.with_params(task.shown): task for task in project.tasks} if commands else {}
+    tasks = {task.cell: task for task in project.tasks}
     for name in machines:
         cells = [cell for cell in results.cells if cell.machine == name and cell.kernel in kernels]
         counts = Counter("due" if cell.status == "pending" else cell.status for cell in cells)
@@ -48,12 +46,8 @@ def status(
         print(
             f"{name} ({how}): {', '.join(f'{count} {word}' for word, count in counts.items()) or 'no cells'}"
         )
-        if (
-            site
-            and site.settings.scheduler != "local"
-            and name not in driven
-            and not (every or machine or commands)
-        ):
+        is_untried = site and site.settings.scheduler != "local" and name not in driven
+        if is_untried and not (every or machine or commands):
             print("  due: never measured")
             continue
         for cell in cells:
@@ -63,9 +57,7 @@ def status(
                 print(f"  {cell.name}: ok, done at {cell.current.measured_at}")
             else:
                 print(f"  {describe(cell, results)}")
-            planned = Cell(name, cell.kernel, cell.precision, tuple(sorted(cell.params.items())))
-            # A cell without a precision of its own shows the one that its log names.
-            if task := tasks.get(planned) or tasks.get(planned._replace(precision="")):
-                print("\n".join(f"    {line}" for line in commands_of(task)))
-    for problem in dict.fromkeys([*project.notices, *results.notices, *results.problems]):
+            if commands and cell.planned:
+                print("\n".join(f"    {line}" for line in commands_of(tasks[cell.planned])))
+    for problem in dict.fromkeys([*results.notices, *results.problems]):
         print(problem)

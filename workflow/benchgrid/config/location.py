@@ -13,11 +13,12 @@ def store_of(config: Config, source: Source) -> Path:
     rebuilt = any(
         store.resolve().is_relative_to(Path(name).resolve()) for name in (folders.RESULTS, ".snakemake")
     )
-    mistakes = {
-        "must lie outside results/ and .snakemake/, which get deleted": rebuilt,
-        "must be a folder of its own": Path.cwd().is_relative_to(store.resolve()) or store.is_file(),
-        "names an environment variable that is not set": "$" in str(store),
-    }
-    if any(mistakes.values()):
-        raise source.refuse((("store",), message) for message, made in mistakes.items() if made)
-    return store
+    if "$" in str(store):
+        mistake = "names an environment variable that is not set"
+    elif rebuilt:
+        mistake = "must lie outside results/ and .snakemake/, which get deleted"
+    elif Path.cwd().is_relative_to(store.resolve()) or store.is_file():
+        mistake = "must be a folder of its own"
+    else:
+        return store
+    raise source.refuse([(("store",), mistake)])

@@ -5,12 +5,10 @@ from collections.abc import Collection, Iterator
 
 from benchgrid.config import values as v
 from benchgrid.config.models import Config, Kernel, Metric
-from benchgrid.config.yaml_text import Key
+from benchgrid.config.study_checks import Mistakes
 from benchgrid.parse.formula import compile_formula
 from benchgrid.parse.json_path import steps_of
 from benchgrid.parse.patterns import PLACEHOLDER, value_groups
-
-Mistakes = Iterator[tuple[Key, str]]
 
 
 def metric_mistakes(kernel: Kernel, config: Config, variables: Collection[str]) -> Mistakes:

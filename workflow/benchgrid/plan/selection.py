@@ -44,8 +44,9 @@ def driven_by(config: Config, scheduler: str, options: Sequence[str]) -> frozens
     machines = chosen("machine", named["machine"], config.machines)
     kernels = chosen("kernel", named["kernel"], config.kernels)
     obstacles = {name: how_to_drive(config.machines[name], scheduler) for name in machines}
-    for name in filter(obstacles.get, named["machine"]):
-        raise BenchgridError(f"the machine {name} is not driven from here; {obstacles[name]}")
+    for name in named["machine"]:
+        if obstacles[name]:
+            raise BenchgridError(f"the machine {name} is not driven from here; {obstacles[name]}")
     return frozenset(
         (machine, kernel) for machine in machines if not obstacles[machine] for kernel in kernels
     )

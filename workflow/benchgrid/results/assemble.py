@@ -75,6 +75,7 @@ def assemble(project: Project, index: Index, situation: Situation) -> Results:
             *project.notices,
             *notices.unjudged(project, cells),
             *notices.of_main_metrics(project, cells),
+            *notices.of_limits(cells),
             *notices.disturbed(cells),
             *notices.unclaimed(project, index),
             *notices.of_commits(ancestry, cells),

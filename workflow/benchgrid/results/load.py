@@ -14,14 +14,8 @@ from benchgrid.store.index import Index
 
 def open_project(configfiles: Sequence[Path] | None = None) -> Project:
     """Of several config files the later wins."""
-    return load_project([(folders.read_config(path), path) for path in configfiles or [folders.CONFIG]])
+    return load_project(folders.read_configs(configfiles))
 
 
 def results_of(project: Project, index: Index) -> Results:
     return assemble(project, index, Situation(due_cells(project, index, time.time()).unsettled()))
-
-
-def load_results(configfiles: Sequence[Path] | None = None) -> Results:
-    """With the runs that a night's verdicts see."""
-    project = open_project(configfiles)
-    return results_of(project, project.read_index())

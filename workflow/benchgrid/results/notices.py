@@ -131,6 +131,20 @@ def of_main_metrics(project: Project, cells: Sequence[CellResult]) -> Iterator[s
             yield f"{name}: `main: {main}` is no speed, so scores and scaling use another; {mend}"
 
 
+def of_limits(cells: Sequence[CellResult]) -> Iterator[str]:
+    """A line for each limit on a metric that cells lack, since such a limit would pass whatever happened."""
+    unchecked = [
+        (cell, limit.metric)
+        for cell in cells
+        for limit in cell.limits
+        if cell.status == "ok" and not readings(cell, limit.metric)
+    ]
+    for (_, metric), own in grouped(unchecked, lambda pair: (pair[0].kernel, pair[1])).items():
+        lacking = [cell for cell, _ in own]
+        mend = suggest(metric, dict.fromkeys(reading.metric for reading in readings(lacking[0])))
+        yield f"{name_of_cells(lacking)}: the limit on {metric} is not checked, as it has no value; {mend}"
+
+
 def disturbed(cells: Sequence[CellResult]) -> Iterator[str]:
     shared = [cell for cell in cells if cell.driven and cell.current and cell.current.disturbance]
     if shared:

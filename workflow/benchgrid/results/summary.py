@@ -1,7 +1,6 @@
 """The summary: a row for each current value, or for each cell that has none."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from pandas import DataFrame
 
@@ -11,8 +10,7 @@ from benchgrid.model.result import CellResult, Reading, Result, Results
 from benchgrid.model.tables import Tables
 from benchgrid.results.machines import machines_table
 from benchgrid.results.order import natural
-from benchgrid.results.remarks import describe as describe
-from benchgrid.results.tables import METRIC_COLUMNS, Fields, cell_table, metric_fields, write_csv
+from benchgrid.results.tables import METRIC_COLUMNS, Fields, cell_table, metric_fields
 
 COLUMNS = (
     *METRIC_COLUMNS,
@@ -30,10 +28,6 @@ def summary_tables(results: Results) -> Tables:
 def summary_table(results: Results) -> DataFrame:
     rows = ((cell, fields) for cell in results.cells for fields in _rows(cell, results))
     return cell_table(COLUMNS, rows, _UNWRITTEN)
-
-
-def write_summary(results: Results, path: Path) -> None:
-    write_csv(summary_table(results), path)
 
 
 def _rows(cell: CellResult, results: Results) -> Iterator[Fields]:

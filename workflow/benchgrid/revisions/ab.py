@@ -58,7 +58,7 @@ def sort_cells(
 ) -> tuple[Mapping[Cell, Task], dict[Cell, Outcome], dict[Cell, Line]]:
     """Every cell's task, the outcomes of those that need no measuring, and the lines of the others."""
     (base_commit, before), (new_commit, after) = base, new
-    for kernel in sorted(before.troubles.keys() & after.troubles.keys()):
+    if kernel := min(before.troubles.keys() & after.troubles.keys(), default=""):
         raise BenchgridError(f"{kernel} cannot be planned at either revision: {after.troubles[kernel]}")
     if not (tasks := before.tasks | after.tasks):
         raise BenchgridError("no cell matches --machine, --kernel and --param")

@@ -48,7 +48,7 @@ class Planned(NamedTuple):
 class Study:
     def __init__(self, choice: Choice) -> None:
         self._paths = list(choice.configs or [folders.CONFIG])
-        self.config, self._source = load_config([(folders.read_config(path), path) for path in self._paths])
+        self.config, self._source = load_config(folders.read_configs(self._paths))
         self.store = store_of(self.config, self._source).absolute()
         self.kernels = {
             name: self.config.kernels[name] for name in chosen("kernel", choice.kernels, self.config.kernels)

@@ -27,6 +27,9 @@ def living_batches(
             continue
         try:
             batch = read_batch(folder)
+        except FileNotFoundError:  # a kill cut its removal short
+            shelter.remove(folder)
+            continue
         except (KeyError, TypeError):  # another release froze it, and its job may still need the folder
             continue
         if batch.scheduler != scheduler:

@@ -148,7 +148,8 @@ class Follower:
         return state.id
 
     def _done(self) -> bool:
-        return getattr(self._folder.ending(), "state", "") == "done"
+        ending = self._folder.ending()
+        return ending is not None and ending.state == "done"
 
     def _wait(self, job: str) -> JobState | None:
         """Until the job has ended, or will not run. Returns its last state, if the scheduler had one."""
@@ -223,7 +224,9 @@ class Follower:
             with suppress(FileNotFoundError):
                 # Without an id there may still be a job, if the answer to its submission was lost.
                 job = self._folder.job_id.read_text()
-                if job := job or getattr(self._find("", time.monotonic() - 1), "id", ""):
+                if not job and (state := self._find("", time.monotonic() - 1)):
+                    job = state.id
+                if job:
                     self._scheduler.cancel(job)
                     self._patience.say(f"cancelled job {job}")
         except (Refused, Unreachable) as error:

@@ -8,15 +8,12 @@ import platform
 import shlex
 import sys
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
-from typing import BinaryIO
 
-from benchgrid.base.atomic import scratch_name
+from benchgrid.base.atomic import replacing
 from benchgrid.base.digest import content_digest
 from benchgrid.base.errors import BenchgridError
 from benchgrid.base.folders import BatchFolder
@@ -31,6 +28,7 @@ from benchgrid.model.task import File
 PACKAGE = Path(__file__).parent.parent
 _NODE_CODE = ("*.py", "base/*.py", "model/*.py", "parse/**/*.py", "store/*.py", "measure/**/*.py")
 _KERNEL_CODE = ("kernels/**/*.py", "kernels/**/*.cl")
+_PRIVATE, _PRIVATE_SCRIPT = 0o600, 0o700  # commands and inputs may hold secrets
 JOB_VARIABLES = {"local": "", "slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID"}
 
 
@@ -44,7 +42,7 @@ def freeze_part(part: Batch, whole: BatchFolder, folder: BatchFolder) -> None:
     """Freeze some tasks of a frozen batch as a batch of their own, with the files as they were then."""
     with (
         zipfile.ZipFile(whole.archive) as source,
-        _private(folder.archive, 0o600) as target,
+        replacing(folder.archive, _PRIVATE) as target,
         zipfile.ZipFile(target, "w") as archive,
     ):
         for member in source.infolist():
@@ -60,21 +58,8 @@ def _write_start(batch: Batch, folder: BatchFolder) -> None:
             setup.arrange(layout.of_files(batch.setup_files, "", archive))
         except NoRoom as reason:
             raise BenchgridError(f"the setup of {batch.machine}: {reason}") from reason
-    with _private(folder.script, 0o700) as script:
+    with replacing(folder.script, _PRIVATE_SCRIPT) as script:
         script.write(os.fsencode(job_script(batch, folder)))
-
-
-@contextmanager
-def _private(path: Path, mode: int) -> Iterator[BinaryIO]:
-    """Write a file that appears whole, and only for its owner: commands and inputs may hold secrets."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = scratch_name(path)
-    try:
-        with open(partial, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @cache
@@ -98,7 +83,7 @@ def _bytecode(source: Path) -> bytes:
 
 
 def _write_archive(batch: Batch, index: frozen.Index, path: Path) -> None:
-    with _private(path, 0o600) as target:
+    with replacing(path, _PRIVATE) as target:
         # Bytecode makes the archive twice as large, which is too much for a batch on each of 500 hosts.
         with_kernels = any(task.builtin for task in batch.tasks)
         target.write(_code_archive(with_kernels=with_kernels, compiled=not batch.request.host))
@@ -110,7 +95,7 @@ def _write_archive(batch: Batch, index: frozen.Index, path: Path) -> None:
 
 def _write_contents(batch: Batch, path: Path) -> frozen.Index:
     index, offset = frozen.Index({}, {}), 0
-    with _private(path, 0o600) as target:
+    with replacing(path, _PRIVATE) as target:
         for file in sorted(set(batch.setup_files).union(*{task.files for task in batch.tasks})):
             if not file.digest or (file.linked and os.path.isabs(file.path)):
                 continue
