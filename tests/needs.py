@@ -1,4 +1,7 @@
-"""Skip a test whose real component is absent. In CI, where all are installed, fail instead."""
+"""Skip a test whose real component is absent. In CI, where all are installed, fail instead.
+
+With BENCHGRID_HIDE_REAL=1, only what a developer's computer has after `make test` counts as installed.
+"""
 
 import importlib.util
 import os
@@ -9,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+COMMON = {"cc", "g++", "cmake", "make", "git", "lscpu", "time", "unshare", "playwright", "pytest_benchmark"}
 
 
 def absent(reason):
@@ -17,11 +21,18 @@ def absent(reason):
     pytest.skip(reason)
 
 
-def program(name):
-    return shutil.which(name) or absent(f"{name} is not installed")
+def _skip_if_hidden(name):
+    if os.environ.get("BENCHGRID_HIDE_REAL") and name not in COMMON:
+        absent(f"{name} is hidden by BENCHGRID_HIDE_REAL")
+
+
+def program(name, path=None):
+    _skip_if_hidden(name)
+    return shutil.which(name, path=path) or absent(f"{name} is not installed")
 
 
 def module(name):
+    _skip_if_hidden(name)
     if importlib.util.find_spec(name) is None:
         absent(f"the Python package {name} is not installed")
 

@@ -44,6 +44,13 @@ def start_and_reach_the_fourth(project):
     return driver
 
 
+def follow_to_the_fourth(project, cluster, driver):
+    """Without Snakemake, for tests of what the scheduler says. Others show what Snakemake makes of that."""
+    driver.start(cluster.name)
+    starts = project.outside / "starts"
+    until(lambda: starts.exists() and len(starts.read_text().split()) == 4)
+
+
 def go(project):
     (project.outside / "go").touch()
 
@@ -54,8 +61,8 @@ def assert_complete(project):
     assert Counter(project.trace()) == {"1": 2, "2": 2}
 
 
-def assert_lost_and_resumed(project, cluster, driver, words, resume=inprocess.measure):
-    output = project.finish(driver, ok=False)
+def assert_lost_and_resumed(project, cluster, output, words, resume=inprocess.measure):
+    assert output
     assert project.values("kernel") == {"a": 1e9}
     assert any(word in project.row(kernel="b", status="pending")["detail"] for word in words), output
     until(lambda: not cluster.live() and not processes_with(f"work.sh 2 {project.outside}"))
@@ -73,50 +80,50 @@ def test_a_cancelled_job(project, cluster):
     configure(project, cluster)
     driver = start_and_reach_the_fourth(project)
     cluster.cancel(*cluster.live())
-    assert_lost_and_resumed(project, cluster, driver, ["CANCELLED", "SIGTERM"], resume=Project.measure)
+    output = project.finish(driver, ok=False)
+    assert_lost_and_resumed(project, cluster, output, ["CANCELLED", "SIGTERM"], resume=Project.measure)
 
 
-def test_a_job_killed_without_warning(project, cluster):
+def test_a_job_killed_without_warning(project, cluster, driver):
     configure(project, cluster)
     if cluster.name == "pbs":
         cluster.set("history", True)
-    driver = start_and_reach_the_fourth(project)
+    follow_to_the_fourth(project, cluster, driver)
     kill_batch(project)
-    assert_lost_and_resumed(project, cluster, driver, ["FAILED", "Exit_status 137"])
+    assert_lost_and_resumed(project, cluster, driver.finish(), ["FAILED", "Exit_status 137"])
 
 
-def test_a_job_that_vanishes_from_a_pbs_without_history(project, pbs):
+def test_a_job_that_vanishes_from_a_pbs_without_history(project, pbs, driver):
     configure(project, pbs)
-    project.profile += ["--latency-wait", "1"]
-    driver = start_and_reach_the_fourth(project)
+    follow_to_the_fourth(project, pbs, driver)
     until(lambda: pbs.calls("qstat -f -w"))
     os.killpg(pbs.jobs()[0]["pid"], signal.SIGKILL)
-    assert_lost_and_resumed(project, pbs, driver, ["gone from the queue"])
+    assert_lost_and_resumed(project, pbs, driver.finish(), ["gone from the queue"])
 
 
-def test_a_preempted_job(project, slurm):
+def test_a_preempted_job(project, slurm, driver):
     configure(project, slurm)
-    driver = start_and_reach_the_fourth(project)
+    follow_to_the_fourth(project, slurm, driver)
     node = slurm.call("squeue", "--noheader", "--format=%N").strip()
     assert slurm.call(
         "sbatch", "--partition=urgent", f"--nodelist={node}", "--output=/dev/null", "--wrap=true"
     )
-    assert_lost_and_resumed(project, slurm, driver, ["PREEMPTED"])
+    assert_lost_and_resumed(project, slurm, driver.finish(), ["PREEMPTED"])
 
 
-def test_a_job_that_loses_its_node(project, slurm):
+def test_a_job_that_loses_its_node(project, slurm, driver):
     configure(project, slurm)
-    driver = start_and_reach_the_fourth(project)
+    follow_to_the_fourth(project, slurm, driver)
     node = slurm.call("squeue", "--noheader", "--format=%N").strip()
     slurm.call("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
-    assert_lost_and_resumed(project, slurm, driver, ["NODE_FAIL"])
+    assert_lost_and_resumed(project, slurm, driver.finish(), ["NODE_FAIL"])
 
 
-def test_a_job_killed_for_time(project, slurm):
+def test_a_job_killed_for_time(project, slurm, driver):
     configure(project, slurm)
-    driver = start_and_reach_the_fourth(project)
+    follow_to_the_fourth(project, slurm, driver)
     slurm.call("scontrol", "update", f"JobId={slurm.live()[0]}", "EndTime=now+1")
-    assert_lost_and_resumed(project, slurm, driver, ["TIMEOUT"])
+    assert_lost_and_resumed(project, slurm, driver.finish(), ["TIMEOUT"])
 
 
 def test_a_requeued_job_goes_on_where_it_was(project, slurm):
@@ -137,25 +144,25 @@ def test_a_matrix_longer_than_the_walltime_takes_several_jobs(project, cluster):
           k: {{run: 'sleep 2; echo {{x}} >>$TRACE', params: {{x: [1, 2]}}}}
           endless: {{run: sleep 600}}
     """)
-    project.measure()
+    inprocess.measure(project)
     assert [row["n"] for row in project.rows(kernel="k")] == ["2", "2"]
     assert Counter(project.trace()) == {"1": 2, "2": 2}
     assert "cannot fit in the walltime of 9s" in project.row(kernel="endless", status="timeout")["detail"]
     assert len(cluster.submitted()) >= 2
 
 
-def test_the_driver_waits_out_an_outage(project, cluster):
+def test_the_driver_waits_out_an_outage(project, cluster, driver):
     configure(project, cluster)
     cluster.go_away()
-    driver = project.start_snakemake(SUMMARY)
-    until(lambda: "waiting for the scheduler" in driver.output())
+    driver.start(cluster.name)
+    until(lambda: driver.has_said("waiting for the scheduler"))
     cluster.come_back()
     until(lambda: len(project.trace()) == 3)
     cluster.go_away()
-    until(lambda: driver.output().count("waiting for the scheduler") == 2)
+    until(lambda: sum("waiting for the scheduler" in line for line in driver.said) == 2)
     cluster.come_back()
     go(project)
-    project.finish(driver)
+    assert not driver.finish()
     assert_complete(project)
     assert len(cluster.submitted()) == 1
 
@@ -173,7 +180,8 @@ def test_ctrl_c_cancels_the_job(project, cluster):
     configure(project, cluster)
     driver = start_and_reach_the_fourth(project)
     os.killpg(driver.pid, signal.SIGINT)
-    assert_lost_and_resumed(project, cluster, driver, ["interrupted"], resume=Project.measure)
+    output = project.finish(driver, ok=False)
+    assert_lost_and_resumed(project, cluster, output, ["interrupted"], resume=Project.measure)
 
 
 def test_a_second_driver_submits_nothing_and_a_killed_ones_job_is_taken_over(project, cluster):
@@ -221,18 +229,18 @@ def test_a_queued_job_measures_what_was_submitted(project, cluster):
     assert_complete(project)
 
 
-def test_a_large_input_that_changes_in_the_queue_is_not_measured(project, pbs):
+def test_a_large_input_that_changes_in_the_queue_is_not_measured(project, pbs, driver):
     project.configure(
         "{machines: {c: {scheduler: pbs}}, kernels: {k: {run: wc -c big}, other: {run: 'true'}}}"
     )
     with (project.path / "big").open("wb") as file:
         file.truncate(40 << 20)
     pbs.hold_all(True)
-    driver = project.start_snakemake(SUMMARY)
+    driver.start("pbs")
     until(pbs.live)
     (project.path / "big").write_text("edited")
     pbs.hold_all(False)
-    project.finish(driver, ok=False)
+    assert driver.finish()
     assert "big changed after" in project.row(kernel="k", status="pending")["detail"]
     assert project.row(kernel="other")["status"] == "ok"
 
@@ -335,3 +343,12 @@ def test_a_job_that_waits_too_long_is_left_for_the_next_invocation(project, pbs,
     project.finish(driver)
     assert len(pbs.submitted()) == 1
     assert_complete(project)
+
+
+def test_a_folder_whose_removal_was_cut_short_holds_up_no_later_job(project, pbs):
+    configure(project, pbs)
+    go(project)
+    project.write(".benchgrid-jobs/c/half-removed/job.id", "")
+    inprocess.measure(project)
+    assert_complete(project)
+    assert not (project.path / ".benchgrid-jobs/c/half-removed").exists()

@@ -3,6 +3,7 @@
 import pytest
 
 from benchgrid.store.runs import read_run
+from support import inprocess
 from support.project import Project, processes_with
 
 CONFIG = r"""
@@ -107,7 +108,7 @@ def test_every_failure_has_its_status_and_reason_and_no_value(project: Project):
     }
     assert not processes_with(f"sleep 600; : {project.outside}")
     assert sum(map(len, project.stored().values())) < 1 << 20
-    assert "log: store/local/" in project.benchgrid("status", "--kernel", "exits")
+    assert "log: store/local/" in inprocess.benchgrid(project, "status", "--kernel", "exits")
 
 
 def test_a_failure_is_tried_again_and_fails_the_default_target_after_all_is_written(project):

@@ -7,6 +7,7 @@ import pytest
 
 from benchgrid.base.errors import BenchgridError
 from benchgrid.cli.cron import cron_times
+from support import inprocess
 from support.project import Project, until
 
 # Keeps its table in a file, so that the tests never touch a real one.
@@ -52,17 +53,20 @@ def test_the_printed_command_runs_under_cron_keeps_a_log_and_notifies_on_failure
 def test_an_entry_is_installed_only_when_asked_and_keeps_the_others(project, program):
     project.write(f"bin/{program}", CRONTAB, executable=True)
     project.env["PATH"] = f"{project.path}/bin:{project.env['PATH']}"
-    schedule, table = ["schedule", *["--scrontab"] * (program == "scrontab")], project.outside / "table"
-    assert ("#SCRON" in project.benchgrid(*schedule)) == (program == "scrontab")
+    schedule = ["schedule", "--scrontab"] if program == "scrontab" else ["schedule"]
+    table = project.outside / "table"
+    assert ("#SCRON" in inprocess.benchgrid(project, *schedule)) == (program == "scrontab")
     assert not table.exists()
-    project.benchgrid(*schedule, "--install")
+    inprocess.benchgrid(project, *schedule, "--install")
     table.write_text(f"MAILTO=me\n{table.read_text()}@daily backup")
-    project.benchgrid(*schedule, "--install", "--at", "03:30", "--profile", "pbs", "--profile", "local")
+    inprocess.benchgrid(
+        project, *schedule, "--install", "--at", "03:30", "--profile", "pbs", "--profile", "local"
+    )
     assert re.findall(r"^\d+ \d+", table.read_text(), re.MULTILINE) == ["30 3"]
     (project.outside / "broken").touch()
-    assert "nothing was changed" in project.benchgrid(*schedule, "--install", ok=False)
+    assert "nothing was changed" in inprocess.benchgrid(project, *schedule, "--install", ok=False)
     (project.outside / "broken").unlink()
-    assert "Removed" in project.benchgrid(*schedule, "--remove")
+    assert "Removed" in inprocess.benchgrid(project, *schedule, "--remove")
     assert table.read_text() == "MAILTO=me\n@daily backup\n"
 
 

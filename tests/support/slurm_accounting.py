@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import shutil
 import subprocess
 
 import needs
@@ -36,8 +35,7 @@ SMALL = ("--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0", "--i
 
 
 def sbin_program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    return found or needs.absent(f"{name} is not installed")
+    return needs.program(name, path=f"{os.environ['PATH']}:/usr/sbin")
 
 
 class Accounting:

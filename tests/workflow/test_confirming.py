@@ -4,7 +4,6 @@ import contextlib
 import json
 from datetime import datetime, timedelta
 
-import pytest
 from typer.testing import CliRunner
 
 from benchgrid.cli import app
@@ -39,23 +38,23 @@ def verdicts(project):
     return {row["kernel"]: row["verdict"] for row in project.table("changes.csv") if row["metric"] == "rate"}
 
 
-@pytest.mark.parametrize("scheduler", ["local", "pbs"])
-def test_only_suspects_are_measured_again_and_only_a_lasting_drop_fails(project, request, scheduler):
-    if scheduler != "local":
-        request.getfixturevalue(scheduler)
-    with_history(project, scheduler)
+def assert_only_the_lasting_drop_fails(project):
     output = project.snakemake(ok=False)
     assert sorted(project.trace()) == ["blip"] * 2 + ["slow"] * 3 + ["steady"]
     assert verdicts(project) == {"slow": "regression", "blip": "steady", "steady": "steady"}
     assert "slow" in output.splitlines()[-1]
 
 
+def test_only_suspects_are_measured_again_and_only_a_lasting_drop_fails(project, pbs):
+    with_history(project, "pbs")
+    assert_only_the_lasting_drop_fails(project)
+
+
 def test_the_summary_alone_never_confirms_and_leaves_that_to_the_next_verdict(project):
     with_history(project, "local")
     project.measure()
     assert len(project.trace()) == 3
-    project.snakemake(ok=False)
-    assert len(project.trace()) == 6
+    assert_only_the_lasting_drop_fails(project)
     assert project.values("kernel")["blip"] == 100e9
     project.snakemake(ok=False)
     assert len(project.trace()) == 6

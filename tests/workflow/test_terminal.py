@@ -22,15 +22,26 @@ def test_one_cause_is_one_line_and_comes_last(project):
     assert last in (project.path / ".snakemake/benchgrid/logs/summary.log").read_text()
 
 
-def test_a_finding_is_the_last_thing_printed_every_time(project):
-    project.configure("""
+def test_findings_are_the_last_thing_printed_every_time_until_the_config_allows_them(project):
+    project.configure(r"""
+        machines: {a: {vars: {sum: 1.0}}, b: {vars: {sum: 1.1}}}
         repeats: 1
-        kernels: {k: {run: 'echo rate: 5', metrics: RATE, limits: {metric: rate, min: 6 GB/s}}}
+        kernels:
+          k:
+            run: 'echo rate: 5; echo sum: {sum}'
+            metrics:
+              rate: {pattern: 'rate: (\S+)', unit: GB/s}
+              sum: {pattern: 'sum: (\S+)', agree_across: machine, rtol: 1%}
+            limits: {metric: rate, min: 6 GB/s, where: {machine: b}}
     """)
     for _ in range(2):
         output = project.snakemake(ok=False)
-        assert not CHATTER.search(output), output
-        assert output.splitlines()[-1].startswith("limit: local k")
+        assert not CHATTER.search(output) and "regressions and other findings: 2" in output, output
+        limit, disagreement = output.splitlines()[-2:]
+        assert limit.startswith("limit: b k") and disagreement.startswith("disagreement: b k")
+    project.edit("6 GB/s", "4 GB/s")
+    project.edit("1%", "20%")
+    assert "No cell is due" in project.snakemake()
 
 
 def test_later_results_are_remade_once_edited_and_snakemakes_report_has_the_plots(project):
