@@ -4,7 +4,7 @@ import resource
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from benchgrid.parse.value import Invalid
 
@@ -28,7 +28,7 @@ class Allowance:
     def matched(self) -> None:
         self._seconds += _SECONDS_FOR_EACH_MATCH
 
-    def tick(self, *_: object) -> None:
+    def tick(self) -> None:
         self._seconds -= _TICK
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         self._first_peak = self._first_peak or peak
@@ -42,20 +42,47 @@ class Allowance:
             )
 
 
+class _Thread(threading.local):
+    is_watched = False
+    search: Allowance | None = None  # the one that is under way
+
+
+_thread = _Thread()
+
+
+def _tick(*_: object) -> None:
+    search, _thread.search = _thread.search, None  # one that is ended here must not be ended again
+    if search:
+        search.tick()
+        _thread.search = search
+
+
 @contextmanager
-def bounded(pattern: str, size: int) -> Iterator[Allowance]:
-    """Ends a search of `size` characters that runs away. Only a signal can interrupt `re`."""
-    allowance = Allowance(pattern, size)
+def watching() -> Iterator[None]:
+    """Runs the timer. Starting it takes longer than a short search, so many searches can share one."""
     if threading.current_thread() is not threading.main_thread():  # no other may handle signals
-        yield allowance
+        yield
         return
-    before = signal.signal(signal.SIGVTALRM, allowance.tick)
+    before = signal.signal(signal.SIGVTALRM, _tick)
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
-        yield allowance
-    except MemoryError:
-        raise Invalid(f"the pattern {pattern} takes too much memory on this output") from None
+        _thread.is_watched = True
+        yield
     finally:
+        _thread.is_watched = False
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         # A last tick may be on its way, and by default it would end the process.
         signal.signal(signal.SIGVTALRM, before or signal.SIG_IGN)
+
+
+@contextmanager
+def bounded(pattern: str, size: int) -> Iterator[Allowance]:
+    """Ends a search of `size` characters that runs away. Only a signal can interrupt `re`."""
+    with nullcontext() if _thread.is_watched else watching():
+        _thread.search = allowance = Allowance(pattern, size)
+        try:
+            yield allowance
+        except MemoryError:
+            raise Invalid(f"the pattern {pattern} takes too much memory on this output") from None
+        finally:
+            _thread.search = None

@@ -57,7 +57,9 @@ def checked(values: Values, metric: Metric, variables: Mapping[str, str]) -> Val
             value = value._replace(
                 number=to_base(value.number, metric.unit)[0], unit=base_unit(metric.unit)[1]
             )
-        found[name, labels] = value._replace(better=metric.direction(value.unit))
+        if (better := metric.direction(value.unit)) != value.better:
+            value = value._replace(better=better)
+        found[name, labels] = value
         if metric.expect is not None and value.number is not None:
             _hold(value.number, metric, labels, variables)
     return found

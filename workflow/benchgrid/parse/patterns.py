@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from benchgrid.base.text import shorten
 from benchgrid.base.units import Scaled, base_unit, scaled
@@ -29,6 +29,13 @@ def label_groups(pattern: re.Pattern[str]) -> list[str]:
     return [name for name in pattern.groupindex if name not in ("value", "unit")]
 
 
+@lru_cache(maxsize=1024)
+def _compiled(text: str) -> tuple[re.Pattern[str], list[int], list[str]]:
+    """The pattern, with its value's groups and its labels' groups."""
+    pattern = re.compile(text, re.MULTILINE)
+    return pattern, value_groups(pattern), label_groups(pattern)
+
+
 def pattern_values(text: str, metric: Metric, *, in_formula: bool = False) -> Values:
     with bounded(metric.pattern, len(text)) as allowance:
         values = taken(metric, _matches(text, metric, in_formula, allowance))
@@ -41,12 +48,11 @@ def pattern_values(text: str, metric: Metric, *, in_formula: bool = False) -> Va
 
 
 def _matches(text: str, metric: Metric, in_formula: bool, allowance: Allowance) -> Iterator[Found]:
-    pattern = re.compile(metric.pattern, re.MULTILINE)
-    groups, names = value_groups(pattern), label_groups(pattern)
+    pattern, groups, names = _compiled(metric.pattern)
     for match in pattern.finditer(text):
         allowance.matched()
-        labels = _labels(match, names)
-        group = next((group for group in groups if match[group]), groups[0])
+        labels = _labels(match, names) if names else ()
+        group = next(filter(match.group, groups), groups[0])
         unit = match["unit"] if "unit" in pattern.groupindex else None
         try:
             insists = partial(_insists, match, group)
@@ -58,8 +64,7 @@ def _matches(text: str, metric: Metric, in_formula: bool, allowance: Allowance) 
 
 def pattern_places(text: str, metric: Metric) -> Iterator[tuple[Labels, int]]:
     """The labels of each match, and where in `text` its number starts."""
-    pattern = re.compile(metric.pattern, re.MULTILINE)
-    groups, names = value_groups(pattern), label_groups(pattern)
+    pattern, groups, names = _compiled(metric.pattern)
     for match in pattern.finditer(text):
         yield _labels(match, names), max(map(match.start, groups))
 
