@@ -270,3 +270,9 @@ def test_generated_files_virtual_environments_and_formulas_with_variables(projec
     """)
     inprocess.measure(project)
     assert project.values("kernel") == {"made": 2e9, "env": 3e9, "teed": 4e9, "derived": 16e9}
+
+
+def test_status_shows_the_commands_of_each_cell(project):
+    project.configure("kernels: {k: {params: {n: [1, 2]}, derive: {answer: 3 * n}, run: 'solve {n}'}}")
+    shown = [line.strip() for line in inprocess.benchgrid(project, "status", "--commands").splitlines()]
+    assert [line for line in shown if line.startswith("run:")] == ["run: solve 1", "run: solve 2"]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchgrid.analysis.pairs import pairs_in_matrix
+from benchgrid.analysis.precision import find_tradeoffs
 from benchgrid.analysis.scaling import find_scaling
 from benchgrid.analysis.scores import find_scores
 from benchgrid.analysis.sides import Side
@@ -103,3 +104,25 @@ def test_machines_with_sizes_of_their_own_are_compared_only_by_a_rate(results_of
 def test_variables_that_leave_the_problem_as_it_is_cost_no_score(results_of, name, values, keys):
     scores = find_scores(results_of(two_machines(name, values, keys), timed))
     assert scores.scores[1].ratio.value == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_resized"),
+    [
+        ("precisions: {fp32: {n: 2000}, fp64: {n: 1000}}, run: 'x {n}'", True),
+        ("precisions: {fp32: {bytes: 4}, fp64: {bytes: 8}}, derive: {n: 8000 // bytes}, run: 'x {n}'", True),
+        ("precisions: {fp32: {bytes: 4}, fp64: {bytes: 8}}, run: 'x {bytes}'", False),
+        ("precisions: {fp32: {input: single.in}, fp64: {input: double.in}}, run: 'x {input}'", False),
+    ],
+)
+def test_precisions_with_sizes_of_their_own_are_compared_only_by_a_rate(results_of, keys, is_resized):
+    def speedups(unit, fp32):
+        def measure(cell):
+            return [reading("speed", fp32 if cell.precision == "fp32" else 1, unit)]
+
+        return [
+            one.speedup.value for one in find_tradeoffs(results_of(f"kernels: {{k: {{{keys}}}}}", measure))
+        ]
+
+    assert speedups("FLOP/s", 2) == [2]
+    assert speedups("s", 0.5) == ([] if is_resized else [2])

@@ -40,30 +40,30 @@ def followers(axis: str, cells: Sequence[CellResult], kernel: KernelInfo) -> set
 
 
 def settings_of(cell: CellResult) -> dict[str, str]:
-    """Its parameters, and the sizes that its machine's variables give."""
+    """Its parameters, and the sizes that variables of its machine or precision give."""
     return {**cell.params, **cell.sizes}
 
 
 def different_sizes(cells: Sequence[CellResult], kernel: KernelInfo) -> list[str]:
     """The values that differ between matched cells, and that may give them different amounts of work.
 
-    These are the computed numbers and the machines' own sizes, but for those that only share the work out.
+    These are the computed numbers and the sizes in variables, but for those that only share the work out.
     Under weak scaling every number is one.
     """
     first, counts = cells[0], counts_of(kernel)
-    of_machines = dict.fromkeys(name for cell in cells for name in cell.sizes)
-    computed = {*first.derived, *first.written, *of_machines} - counts.keys()
+    of_variables = dict.fromkeys(name for cell in cells for name in cell.sizes)
+    computed = {*first.derived, *first.written, *of_variables} - counts.keys()
     computed -= _sharing_out(computed, counts, cells)
     return [
         name
-        for name in (*first.params, *of_machines)
+        for name in (*first.params, *of_variables)
         if kernel.scaling == "weak" or name in computed
         if len({_size(cell, name) for cell in cells}) > 1
     ]
 
 
 def _size(cell: CellResult, name: str) -> float | str | None:
-    """A machine's size may be a text, such as 4G or a file. Each machine keeps a file in its own folder."""
+    """A variable's size may be a text, such as 4G or a file. Each machine keeps a file in its own folder."""
     if name not in cell.sizes:
         return number_of(cell.params.get(name, ""))
     number = number_of(cell.sizes[name])

@@ -1,11 +1,16 @@
 """Is a lower precision worth it? Its speed-up and its error, relative to fp64."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from benchgrid.analysis.matching import case_of, different_sizes, settings_of
+from benchgrid.analysis.rates import is_work_rate
 from benchgrid.analysis.ratio import Ratio, gain_of
+from benchgrid.base.groups import grouped
+from benchgrid.base.numbers import number_of
 from benchgrid.model.metric import Labels
-from benchgrid.model.readings import along, kernel_of, main_readings, place, readings, series_key
+from benchgrid.model.readings import kernel_of, main_readings, readings, series_key
 from benchgrid.model.result import CellResult, Reading, Results
 
 REFERENCE = "fp64"
@@ -26,19 +31,27 @@ class Tradeoff:
 
 def find_tradeoffs(results: Results) -> tuple[Tradeoff, ...]:
     """One for each main reading of each cell that was also measured in fp64."""
-    found = []
-    for group in along(results.cells, "precision"):
+    found: list[Tradeoff] = []
+    measured = (cell for cell in results.cells if cell.status == "ok" and cell.precision)
+    for group in grouped(measured, _apart_from_precision).values():
         exact = next((cell for cell in group if cell.precision == REFERENCE), None)
         if exact is None or kernel_of(results, exact).builtin == "caches":  # it moves bytes, not numbers
             continue
         for cell in group:
-            if cell.precision in (REFERENCE, ""):
-                continue
-            error = _error(results, cell, exact)
-            for reading, reference, factor in _speeds(results, cell, exact):
-                speedup = gain_of([reference], [reading]).times(factor)
-                found.append(Tradeoff(cell, reading, reference, speedup, *error))
+            if cell.precision != REFERENCE:
+                found += _tradeoffs(results, cell, exact)
     return tuple(found)
+
+
+def _tradeoffs(results: Results, cell: CellResult, exact: CellResult) -> Iterator[Tradeoff]:
+    """Of two problems of different sizes, neither the times nor the answers compare."""
+    sizes = different_sizes([cell, exact], kernel_of(results, cell))
+    # A text that differs, such as an input's name, is most likely the same problem in another precision.
+    is_resized = any(number_of(settings_of(cell).get(name, "")) is not None for name in sizes)
+    error = (None, "") if is_resized and not readings(cell, "error") else _error(results, cell, exact)
+    for reading, reference, factor in _speeds(results, cell, exact):
+        if not is_resized or is_work_rate(reading):
+            yield Tradeoff(cell, reading, reference, gain_of([reference], [reading]).times(factor), *error)
 
 
 def find_unfit(results: Results) -> tuple[CellResult, ...]:
@@ -52,7 +65,7 @@ def find_unfit(results: Results) -> tuple[CellResult, ...]:
 
 
 def _apart_from_precision(cell: CellResult) -> Labels:
-    return place(cell, "precision", *cell.derived)
+    return case_of(cell, "precision")
 
 
 def _speeds(results: Results, cell: CellResult, exact: CellResult) -> list[tuple[Reading, Reading, float]]:

@@ -1,10 +1,8 @@
-"""Picking readings out of a cell, and finding the cells that differ from it along one axis."""
+"""Picking readings out of a cell, and naming cells and their places in the matrix."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from benchgrid.base.numbers import number_of
 from benchgrid.model.metric import Labels, labels_text
 from benchgrid.model.result import CellResult, KernelInfo, Reading, Result, Results
 
@@ -64,16 +62,6 @@ def place(cell: CellResult, *apart_from: str) -> Labels:
     left_out = {*apart_from, "host"} if "machine" in apart_from else apart_from
     axes = (("machine", cell.machine), ("kernel", cell.kernel), ("precision", cell.precision))
     return tuple(pair for pair in (*axes, *sorted(cell.params.items())) if pair[0] not in left_out)
-
-
-def along(cells: Iterable[CellResult], axis: str) -> list[list[CellResult]]:
-    """Groups of two or more `ok` cells that differ only along `axis`, and in derived text such as flags."""
-    groups = defaultdict(list)
-    for cell in cells:
-        if cell.status == "ok":
-            texts = [name for name in cell.derived if number_of(cell.params[name]) is None]
-            groups[place(cell, axis, *texts)].append(cell)
-    return [group for group in groups.values() if len(group) > 1]
 
 
 def series_key(reading: Reading) -> tuple[str, str, Labels]:

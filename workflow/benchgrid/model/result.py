@@ -96,7 +96,7 @@ class CellResult:
     runs: tuple[Result, ...] = ()  # only in the ledger: every run, whatever its status and its commit
     planned: Cell | None = None  # the task's cell: without the values that are only shown, or that a log gave
     needs: Needs = field(default=Needs())  # its nodes, ranks and GPUs, however the config gives them
-    sizes: Mapping[str, str] = field(default_factory=dict)  # the machine's variables that size its problem
+    sizes: Mapping[str, str] = field(default_factory=dict)  # the variables that size its problem
 
     @property
     def point(self) -> Cell:

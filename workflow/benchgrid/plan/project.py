@@ -36,7 +36,7 @@ class Project:
     wanted: Sequence[str] = ()  # the kernels' `inputs`, which the project's own rules make
     environment: Sequence[str] = ()  # the environment variables in the paths of included files
     fetches: Mapping[Wish, str] = field(default_factory=dict)  # each with its commit or checksum
-    # By machine and kernel, the machine's variables that size the problem.
+    # By machine and kernel, the variables that size the problem.
     sizes: Mapping[tuple[str, str], Sequence[str]] = field(default_factory=dict)
 
     @property

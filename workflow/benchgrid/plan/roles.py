@@ -2,9 +2,10 @@
 
 import re
 
+from benchgrid.base.numbers import number_of
 from benchgrid.config.layers import Source
 from benchgrid.config.models import Config, Kernel
-from benchgrid.config.values import RESOURCE_NAMES
+from benchgrid.config.values import RESOURCE_NAMES, text_of
 from benchgrid.plan import derived
 from benchgrid.plan.files import ProjectFiles
 from benchgrid.plan.machines import Site
@@ -23,6 +24,7 @@ _SIZE = re.compile(
     r"|(?:time)?steps|iters?|iterations))$"
 )
 _TUNING = re.compile(r"block|tile|chunk|cache|vector|simd|warp|page|stack|thread|rank|task|proc|core|gpu")
+_MOST_BITS = 128
 
 
 def count_names(kernel: Kernel) -> dict[str, str]:
@@ -43,16 +45,27 @@ def _is_size(name: str) -> bool:
     return bool(_SIZE.search(words)) and not _TUNING.search(words)
 
 
+def _of_precisions(config: Config, kernel: Kernel) -> list[str]:
+    """The precisions' variables that may be sizes. A small number, as in `size: 8`, is that of the type."""
+    precisions = (*config.precisions.values(), *(kernel.precisions or {}).values())
+    return [
+        name
+        for variables in precisions
+        for name, value in variables.items()
+        if (number_of(text_of(value)) or 0) > _MOST_BITS
+    ]
+
+
 def size_variables(
     config: Config, source: Source, site: Site, files: ProjectFiles
 ) -> dict[tuple[str, str], list[str]]:
-    """By machine and kernel, the machine's variables that say how large the kernel's problem is."""
-    if len(config.machines) == 1:  # there is nothing to compare with
-        return {}
+    """By machine and kernel, the variables of the machine or a precision that size the kernel's problem."""
+    of_machine = site.variables if len(config.machines) > 1 else ()
     steps = derived.filling_steps((name, (), value) for name, value in site.settings.vars.items())
     found = {}
     for name, kernel in config.kernels.items():
-        if not kernel.runs_on(site.name):
+        variables = dict.fromkeys([*of_machine, *_of_precisions(config, kernel)])
+        if not variables or not kernel.runs_on(site.name):
             continue
         counts = count_names(kernel)
         placeholders = Texts(config, source, site.name, name, files).placeholders
@@ -60,7 +73,7 @@ def size_variables(
         growing = counts if kernel.scaling == "weak" else ()
         found[site.name, name] = [
             variable
-            for variable in site.variables
+            for variable in variables
             if variable in growing or (variable in used and _is_size(variable))
         ]
     return found

@@ -54,7 +54,7 @@ def assemble(project: Project, index: Index, situation: Situation) -> Results:
             planned=task.cell,
             written=dict(task.written),
             needs=task.needs,
-            sizes={name: task.variables[name] for name in project.sizes.get(task.cell[:2], ())},
+            sizes={name: task.variables.get(name, "") for name in project.sizes.get(task.cell[:2], ())},
             driven=task.cell[:2] in situation.driven,
         )
         for task in tasks
