@@ -7,7 +7,8 @@ import pytest
 
 import needs
 from benchgrid.analysis import judge, tables_of
-from benchgrid.model.result import MachineInfo, Reading
+from benchgrid.analysis.counts import grounds_for_failing
+from benchgrid.model.result import Limit, MachineInfo, Reading
 from benchgrid.plots import draw_plots
 from benchgrid.report import write_report
 from benchgrid.report.glimpses import Glimpse
@@ -85,8 +86,8 @@ def test_one_event_is_one_line_that_leads_to_its_cells(show):
     failed = [cell(status="failed", detail="exit status 127: no go.sh", params={"n": n}) for n in "123"]
     page = show(project(*dropped, *failed, nightly([1], kernel="other")))
     assert page.locator("#attention li").all_inner_texts() == [
-        "regression solver on m all 12 cells about 20% slower in rate since 2026-01-09",
-        "failed k on m 3 cells: exit status 127: no go.sh",
+        "regression solver on m: all 12 cells about 20% slower in rate since 2026-01-09",
+        "failed k on m: 3 cells: exit status 127: no go.sh",
     ]
     assert page.locator(".counts .bad").all_inner_texts() == ["12 cells regressed", "3 cells failed"]
     page.locator("#attention a").first.click()
@@ -104,7 +105,7 @@ def test_a_finding_opens_its_own_metric_with_where_it_ran(show):
     details = page.inner_text("#rows .more")
     for words in ("80 B/s", "2 nodes", "gcc 13", "another process ran", "benchgrid show store/run-8"):
         assert words in details
-    assert "7: copied at 80 B/s" in details and "end of run" not in details
+    assert "line 7: copied at 80 B/s" in details and "end of run" not in details
 
 
 def test_a_row_shows_its_dated_history_with_commits_and_steps(show):
@@ -115,7 +116,8 @@ def test_a_row_shows_its_dated_history_with_commits_and_steps(show):
     assert page.locator(".chart circle").count() == 24 and page.locator(".chart .step").count() == 1
     listed = page.locator(".runs").first.locator("li").all_inner_texts()
     assert listed[0].split() == ["2026-01-24", "02:00", "150", "B/s", "c23"]
-    assert listed[-1].startswith("2026-01-13 02:00 150 B/s c12 step: 100 B/s → 150 B/s")
+    assert listed[-2].startswith("2026-01-13 02:00 150 B/s c12 step: 100 B/s → 150 B/s")
+    assert listed[-1].split() == ["2026-01-12", "02:00", "100", "B/s", "c11"]
 
 
 def test_a_failed_cell_has_its_past(show):
@@ -124,7 +126,7 @@ def test_a_failed_cell_has_its_past(show):
     assert "not ok since 2026-01-12" in page.inner_text("#attention")
     page.locator("#attention a").first.click()
     assert "100 B/s at 2026-01-11 02:00 UTC" in page.inner_text("#rows .more")
-    assert page.locator(".chart circle").count() == 11
+    assert page.locator(".chart circle").count() == 11 and page.locator(".chart .trouble").count() == 1
     assert column(page, 6) == ["why?"]
 
 
@@ -134,8 +136,9 @@ def sizes():
 
 def test_a_parameter_filters_by_its_exact_value(show):
     page = show(sizes())
-    page.fill("[name=words]", "size=100")
-    assert column(page, 4) == ["size=100"]
+    for words in ("size=100", "size = 100", "size=1e2", "machine=m size=100"):
+        page.fill("[name=words]", words)
+        assert column(page, 4) == ["size=100"], words
     page.get_by_text("Clear").click()
     page.select_option("[name='param.size']", "1000")
     assert column(page, 4) == ["size=1000"]
@@ -157,6 +160,50 @@ def test_the_address_holds_the_view_through_a_reload_and_going_back(show):
     page.goto("about:blank")
     page.goto(sent)
     assert loaded(page).inner_text("#rows") == seen
+
+
+def test_going_to_another_part_of_the_page_keeps_the_view(show):
+    page = show(sizes())
+    page.select_option("[name='param.size']", "1000")
+    page.click("nav >> text=Matrix")
+    page.click("nav >> text=Numbers")
+    page.reload()
+    assert column(loaded(page), 4) == ["size=1000"]
+    page.emulate_media(media="print")
+    assert page.inner_text("#count") == "1 of 1 rows with size=1000."
+
+
+def test_the_cells_of_a_finding_are_a_filter_that_can_be_seen_and_dropped(show):
+    page = show(project(nightly([100] * 8 + [80]), nightly([1], kernel="other")))
+    page.locator("#attention a").first.click()
+    page.get_by_role("button", name="only one cell").click()
+    assert column(page, 2) == ["k", "other"]
+
+
+def test_the_page_and_the_terminal_count_alike(show):
+    dropped = [
+        nightly([100] * 8 + [80], machine=machine, params={"n": n}, driven=machine == "here")
+        for machine in ("here", "there")
+        for n in "12"
+    ]
+    bad = [cell(status=status, params={"n": status}) for status in ("failed", "invalid")]
+    results = project(*dropped, *bad, cell(status="pending", driven=False))
+    page = show(results)
+    counts = ["4 cells regressed", "1 cell failed", "1 cell invalid", "1 cell pending"]
+    assert page.locator(".counts div").all_inner_texts() == counts
+    assert page.locator("#matrix .regression").all_inner_texts() == ["2 regressed"] * 2
+    assert grounds_for_failing(results, judge(results).events) == (
+        "4 cells regressed (2 of them outside this invocation), 1 cell failed, 1 cell invalid"
+    )
+
+
+def test_a_page_that_leaves_rows_out_keeps_those_of_its_findings(show, monkeypatch):
+    monkeypatch.setattr("benchgrid.report.table.MOST_ROWS", 5)
+    metrics = [reading(f"metric{index}", 1, "B/s") for index in range(9)]
+    wide = once(*metrics, limits=(Limit("metric8", low=2),))
+    page = show(project(wide, once(metrics[0], kernel="narrow")))
+    assert column(page, 5) == ["metric8", "metric0", "metric1", "metric2", "metric0"]
+    assert "5 rows are left out" in page.inner_text("#table")
 
 
 def test_the_rows_in_view_download_in_base_units_and_as_text(show):
@@ -227,6 +274,17 @@ def test_scores_and_scaling_have_their_tables(show):
     assert page.locator("#scaling tbody tr").first.inner_text().split()[-2:] == ["3.00×", "75%"]
 
 
+def test_the_tables_put_machines_side_by_side(show):
+    cells = [
+        once(reading("t", 1, "s"), machine=machine, params={"n": n, "ranks": ranks})
+        for machine in "ab"
+        for n in "12"
+        for ranks in "12"
+    ]
+    names = show(project(*cells)).locator("#scaling a").all_inner_texts()
+    assert names == ["a k n=1", "b k n=1", "a k n=2", "b k n=2"]
+
+
 def test_filters_and_sorting(show):
     rates = {"9": 5e9, "10": 7e6, "200": 3e10}
     cells = [nightly([rate], params={"size": size}) for size, rate in rates.items()]
@@ -292,8 +350,11 @@ def test_ten_thousand_cells(show, tmp_path):
     cells.append(cell(status="failed", current=run(1, status="failed")))
     asked = []
     page = show(project(*cells), look=lambda cell, run: asked.append(run.run) or glimpse(cell, run))
-    assert (len(asked), asked[0]) == (1000, "run-1")
+    assert (len(asked), asked[0]) == (10_000, "run-1")
     assert (tmp_path / "mailed/report.html").stat().st_size < 3e6
     assert "200 of 39997 rows" in page.inner_text("#count")
-    page.fill("[name=words]", "size=9998")
+    assert page.locator("*").count() < 5000
+    page.fill("[name='param.size']", "9998")
     assert column(page, 4) == ["size=9998"] * 4
+    page.locator("#rows button").first.click()
+    assert "./mine" in page.inner_text("#rows .more")

@@ -1,4 +1,4 @@
-"""The report's first screen: what regressed, what failed and why, and what is stale."""
+"""The report's first screen: what regressed, what failed and why, and what is pending."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,14 +31,9 @@ class Group:
     tone: str  # bad or warn
     items: list[Item]
 
-    @property
-    def count(self) -> int:
-        """Of its cells, as the terminal counts them; or of its lines, if they are not about cells."""
-        return len({id(cell) for item in self.items for cell in item.cells}) or len(self.items)
-
 
 def attention_groups(results: Results, events: Sequence[Event]) -> list[Group]:
-    """Every group, empty ones too, the gravest first."""
+    """The groups that have a line, the gravest first."""
 
     def found(*kinds: str) -> list[Item]:
         return [_event_item(event) for event in events if event.kind in kinds]
@@ -46,15 +41,16 @@ def attention_groups(results: Results, events: Sequence[Event]) -> list[Group]:
     def with_status(*statuses: str) -> list[Item]:
         return [_cause_item(cells) for cells in by_cause(c for c in results.cells if c.status in statuses)]
 
-    return [
+    groups = [
         Group("Regressed", "bad", found("regression")),
         Group("Failed", "bad", with_status(*_BAD)),
         Group("Out of bounds", "bad", found("limit", "disagreement")),
-        Group("Stale", "warn", with_status("pending")),
+        Group("Pending", "warn", with_status("pending")),
         Group("Store and jobs", "warn", [Item("problem", text) for text in dict.fromkeys(results.problems)]),
         Group("Worth a look", "warn", found("slow node", "step", "side metric", "vanished")),
         Group("Notices", "warn", [Item("notice", text) for text in dict.fromkeys(results.notices)]),
     ]
+    return [group for group in groups if group.items]
 
 
 def _event_item(event: Event) -> Item:

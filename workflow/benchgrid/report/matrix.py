@@ -9,7 +9,7 @@ from benchgrid.base.text import quantity
 from benchgrid.model.readings import main_readings
 from benchgrid.model.result import CellResult, Results
 
-_GRAVEST_FIRST = ("regression", "limit", "disagreement", "failed", "timeout", "invalid", "pending", "skipped")
+_GRAVEST_FIRST = ("regression", "limit", "failed", "timeout", "invalid", "pending", "skipped")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Chip:
 
 def chips_of(results: Results, alarms: list[Alarm]) -> dict[tuple[str, str], list[Chip]]:
     """By kernel and machine."""
-    faults = {id(alarm.cell): alarm.kind for alarm in reversed(alarms) if alarm.is_fault}
+    faults = {(id(alarm.cell), _trouble(alarm.kind)) for alarm in alarms if alarm.is_fault}
     squares = {}
     for square, cells in grouped(results.cells, lambda cell: (cell.kernel, cell.machine)).items():
         squares[square] = [
@@ -34,8 +34,14 @@ def chips_of(results: Results, alarms: list[Alarm]) -> dict[tuple[str, str], lis
     return squares
 
 
-def _troubles(cells: list[CellResult], faults: dict[int, str]) -> list[tuple[str, int]]:
-    counts = Counter(faults.get(id(cell), cell.status) for cell in cells)
+def _trouble(kind: str) -> str:
+    """A value beyond its limit and one that disagrees are counted together, as out of bounds."""
+    return "limit" if kind == "disagreement" else kind
+
+
+def _troubles(cells: list[CellResult], faults: set[tuple[int, str]]) -> list[tuple[str, int]]:
+    counts = Counter[str](cell.status for cell in cells)
+    counts.update(kind for cell in cells for kind in ("regression", "limit") if (id(cell), kind) in faults)
     return [(state, counts[state]) for state in _GRAVEST_FIRST if counts[state]]
 
 

@@ -4,12 +4,14 @@ import base64
 import gzip
 import json
 import math
+from collections.abc import Iterable
 
 from benchgrid.base.text import printable
 
 
-def packed(data: object) -> str:
-    text = json.dumps(_shown(data), separators=(",", ":"), allow_nan=False)
+def packed(records: Iterable[object]) -> str:
+    """A line of JSON for each record, so that the page need parse only those that it shows."""
+    text = "".join(json.dumps(_shown(record), separators=(",", ":")) + "\n" for record in records)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 

@@ -1,6 +1,7 @@
 """results/report.html: one file that opens offline."""
 
 import base64
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from markupsafe import Markup
 
 from benchgrid import __version__
 from benchgrid.analysis import Findings
+from benchgrid.analysis.counts import counts_of
 from benchgrid.analysis.precision import find_unfit
 from benchgrid.base.atomic import write_atomically
 from benchgrid.base.groups import grouped
@@ -19,6 +21,7 @@ from benchgrid.model.result import Results
 from benchgrid.model.tables import Tables
 from benchgrid.plots import Plot
 from benchgrid.plots.palette import palette_of
+from benchgrid.report.answers import by_case
 from benchgrid.report.attention import attention_groups
 from benchgrid.report.glimpses import Look
 from benchgrid.report.hotspots import profiles_of
@@ -27,6 +30,7 @@ from benchgrid.report.matrix import chips_of
 from benchgrid.report.packing import packed
 from benchgrid.report.panels import panels_of
 from benchgrid.report.table import rows_of_cells, table_entry
+from benchgrid.results.remarks import since_when
 from benchgrid.results.tables import Row, rows_of
 
 
@@ -50,19 +54,24 @@ def write_report(
         statuses=Counter(cell.status for cell in results.cells),
         verdicts=Counter(change.verdict for change in findings.changes),
         groups=attention_groups(results, findings.events),
+        counts=counts_of(results, findings.events),
         kernels=sorted({cell.kernel for cell in results.cells}),
         chips=chips_of(results, findings.alarms()),
         palette=palette,
         links=Links(results.cells),
         address=address,
         ceilings=_ceilings(tables),
+        scaling=by_case(findings.scaling, lambda series: series.points[0].cell),
+        tradeoffs=by_case(findings.tradeoffs, lambda tradeoff: tradeoff.cell),
         unfit=find_unfit(results),
+        since_when=since_when,
+        roofline=by_case(findings.roofline, lambda point: point.cell),
         profiles=profiles_of(results),
         plots=grouped((plot for plot in plots if plot.file("svg").exists()), lambda plot: plot.kind),
         hardware=_hardware(results),
         rows_left_out=rows_left_out,
         outputs_left_out=outputs_left_out,
-        table=packed(table),
+        table=packed([table]),
         panels=packed(panels),
     )
     write_atomically(path, html.encode())
@@ -93,7 +102,11 @@ def _times(ratio: float) -> str:
 
 
 def _embed(plot: Plot) -> Markup:
-    return Markup("data:image/svg+xml;base64," + base64.b64encode(plot.file("svg").read_bytes()).decode())
+    """An image's attributes. With its size known, the page does not move as the image arrives."""
+    svg = plot.file("svg").read_bytes()
+    box = re.search(rb'viewBox="0 0 (\d+)[.\d]* (\d+)', svg)
+    size = f'width="{int(box[1])}" height="{int(box[2])}" ' if box else ""
+    return Markup(f'{size}src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"')
 
 
 def _ceilings(tables: Tables) -> dict[tuple[str, str], list[Row]]:

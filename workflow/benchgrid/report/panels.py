@@ -11,7 +11,8 @@ from benchgrid.model.result import CONFIRM, CellResult, Reading, Result, Results
 from benchgrid.report.glimpses import Glimpse, Look
 from benchgrid.report.table import Row
 
-_MOST_GLIMPSES = 1000
+_MOST_GLIMPSES = 10_000
+_MOST_OUTPUTS = 1000
 _MOST_POINTS = 400_000
 _FEWEST_RUNS = 8
 _MOST_REPEATS = 50
@@ -21,12 +22,15 @@ _MOST_CHARACTERS = 2000
 def panels_of(
     results: Results, findings: Findings, rows: list[list[Row]], look: Look
 ) -> tuple[list[dict[str, Any]], int]:
-    """A panel for each cell, and how many lack their command and output so that the page can be mailed."""
+    """A panel for each cell, and how many lack their command and lines so that the page can be mailed."""
     alarmed = {id(alarm.cell) for alarm in findings.alarms()}
     measured = [(cell, cell.current) for cell in results.cells if cell.current]
     # The cells that someone will open come first.
     measured.sort(key=lambda pair: (pair[0].status in ("ok", "skipped"), id(pair[0]) not in alarmed))
-    glimpses = {id(cell): look(cell, run) for cell, run in measured[:_MOST_GLIMPSES]}
+    glimpses = {}
+    for rank, (cell, run) in enumerate(measured[:_MOST_GLIMPSES]):
+        glimpse = look(cell, run)
+        glimpses[id(cell)] = glimpse if rank < _MOST_OUTPUTS else glimpse._replace(output="")
     share = max(_MOST_POINTS // max(sum(map(len, rows)), 1), _FEWEST_RUNS)
     panels = []
     for cell, own in zip(results.cells, rows, strict=True):

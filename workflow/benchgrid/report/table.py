@@ -1,5 +1,6 @@
 """The rows of the report's table."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +24,10 @@ class Row:
     has_value: bool = False
     change: Change | None = None
 
+    @property
+    def metric(self) -> str:
+        return self.reading.metric if self.reading else ""
+
 
 def rows_of_cells(results: Results, findings: Findings) -> tuple[list[list[Row]], int]:
     """Each cell's rows, and how many were left out so that the page opens quickly."""
@@ -33,8 +38,14 @@ def rows_of_cells(results: Results, findings: Findings) -> tuple[list[list[Row]]
     total = sum(map(len, rows))
     if total <= MOST_ROWS:
         return rows, 0
-    share = max(MOST_ROWS // len(rows), 1)
-    kept = [sorted(own, key=lambda row: not _has_regressed(row))[:share] for own in rows]
+    # The cells with the most rows lose their last ones.
+    shares = range(1, max(map(len, rows)))
+    share = max(bisect(shares, MOST_ROWS, key=lambda most: sum(min(len(own), most) for own in rows)), 1)
+    named = {(id(alarm.cell), alarm.metric) for alarm in findings.alarms()}
+    kept = []
+    for cell, own in zip(results.cells, rows, strict=True):
+        ranked = sorted(own, key=lambda row: (not _has_regressed(row), (id(cell), row.metric) not in named))
+        kept.append(ranked[:share] if len(own) > share else own)
     return kept, total - sum(map(len, kept))
 
 

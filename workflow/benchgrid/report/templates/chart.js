@@ -25,11 +25,13 @@ function roundValues(low, high) {
 }
 
 // `runs` are a metric's, oldest first, and `level` is its baseline if it has one.
-function historyChart(runs, unit, level, width) {
+// `trouble` holds the first and the last time at which the cell was not ok, or nothing.
+function historyChart(runs, unit, level, trouble, width) {
   const height = 170, left = 64, right = width - 10, top = 22, bottom = height - 24;
   const times = runs.map((run) => Date.parse(run.at)), values = runs.map((run) => run.value);
   const range = rangeOf(level === undefined ? values : [...values, level]);
-  const start = Math.min(...times), end = Math.max(...times);
+  const [from, to] = trouble.map(Date.parse);
+  const start = Math.min(...times), end = Math.max(...times, to ?? 0);
   const x = scaleOf(start, end, left + 6, right - 6), y = scaleOf(...range, bottom - 4, top + 4);
   const across = (value, kind) => shape("line", { class: kind, x1: left, x2: right, y1: y(value), y2: y(value) });
   const label = (text, at, anchor) => shape("text", { x: at[0], y: at[1], "text-anchor": anchor }, text);
@@ -37,6 +39,8 @@ function historyChart(runs, unit, level, width) {
   return shape(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${height}`, width, role: "img", "aria-label": `The last ${runs.length} runs` },
+    ...(to ? [shape("rect", { class: "trouble", x: x(from) - 3, y: top, width: right - x(from) + 3, height: bottom - top })] : []),
+    ...(to ? [label("not ok", [right, 11], "end")] : []),
     ...roundValues(...range).flatMap((value) => [across(value, "grid"), label(value, [left - 6, y(value) + 4], "end")]),
     label(unit, [0, 11], "start"),
     ...(level === undefined ? [] : [across(level, "level"), label("– – baseline", [right, 11], "end")]),

@@ -13,11 +13,14 @@ function shape(tag, attributes, ...children) {
   return element;
 }
 
-function unpack(id) {
+// Gives a function that reads the record with that index.
+async function unpack(id) {
   const text = atob(document.getElementById(id).textContent);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
+  const lines = (await new Response(stream).text()).split("\n");
+  return (index) => JSON.parse(lines[index]);
 }
 
 const natural = new Intl.Collator("en", { numeric: true }).compare;

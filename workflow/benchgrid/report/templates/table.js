@@ -1,8 +1,9 @@
-const PAGE = 200;
+const PAGE = 200, MOST_OPTIONS = 300;
 const section = document.getElementById("table");
 const form = document.getElementById("filters");
 const body = document.getElementById("rows");
-const [data, panels] = await Promise.all([unpack("table-data"), unpack("panel-data")]);
+const [tableAt, panelAt] = await Promise.all([unpack("table-data"), unpack("panel-data")]);
+const data = tableAt(0);
 const colours = { machine: new Map(data.colours.machine), precision: new Map(data.colours.precision) };
 const rows = data.cells.flatMap((cell, index) => {
   const paramText = pairsText(cell.params, " ");
@@ -25,7 +26,7 @@ function coloured(axis, name) {
   return make("td", "", dot, name);
 }
 
-function line(row) {
+function line(row, panel) {
   const opener = make("button", "", row.text ?? "why?");
   opener.ariaExpanded = "false";
   const change = row.change === undefined ? "" : `${row.change > 0 ? "+" : ""}${(100 * row.change).toFixed(1)}%`;
@@ -42,7 +43,7 @@ function line(row) {
     make("td", "number", row.n),
     make("td", "number", change),
     make("td", "", make("span", `tag ${row.state}`, row.state), ...(doubt ? [" ", make("span", "tag", doubt)] : [])),
-    make("td", "", sparkline(panels[row.cell].rows[row.position].points)),
+    make("td", "", sparkline(panel.rows[row.position].points)),
   );
   element.addEventListener("click", () => choose(row, element));
   return element;
@@ -50,7 +51,7 @@ function line(row) {
 
 function openPanel(row, element) {
   element.querySelector("button").ariaExpanded = "true";
-  element.after(panelOf(row, panels[row.cell], Math.min(section.clientWidth - 36, 680)));
+  element.after(panelOf(row, panelAt(row.cell), Math.min(section.clientWidth - 36, 680)));
 }
 
 function choose(row, element) {
@@ -74,16 +75,30 @@ function showRows(count = PAGE) {
   const found = rowsIn(view, rows), open = openRow(view, found), position = found.indexOf(open);
   const shown = found.slice(0, count);
   if (position >= count) shown.push(open);
-  body.replaceChildren(...shown.map(line));
+  const panels = new Map([...new Set(shown.map((row) => row.cell))].map((cell) => [cell, panelAt(cell)]));
+  body.replaceChildren(...shown.map((row) => line(row, panels.get(row.cell))));
   labelCells(body.parentElement);
   if (open) openPanel(open, body.children[Math.min(position, count)]);
-  const chosen = sets.get(view.get("cells"))?.length;
-  const scope = !chosen ? "" : chosen === 1 ? " of one cell" : ` of ${chosen} cells`;
-  document.getElementById("count").textContent =
-    `${shown.length} of ${found.length} rows${scope}. Choose one for its history, repeats and output.`;
+  showCount(shown.length, found.length);
   const more = document.getElementById("more");
   more.hidden = found.length <= count;
   more.onclick = () => showRows(count + 5 * PAGE);
+}
+
+// Paper has no form, so this line also says what the filters are.
+function showCount(shown, found) {
+  const chosen = sets.get(view.get("cells"))?.length, cells = chosen === 1 ? "one cell" : `${chosen} cells`;
+  const scope = document.getElementById("scope");
+  scope.hidden = !chosen;
+  scope.textContent = `only ${cells} ×`;
+  const filters = [...view].flatMap(([name, value]) => {
+    if (AXES.includes(name) || name.startsWith(PARAMETER)) return `${name.replace(PARAMETER, "")}=${value}`;
+    return { words: `“${value}”`, main: "a main metric" }[name] ?? [];
+  });
+  const hint = make("span", "", found ? " Choose one for its history, repeats and output." : "");
+  hint.id = "hint";
+  const words = [`${shown} of ${found} rows`, chosen && `of ${cells}`, filters.length && `with ${filters.join(", ")}`];
+  document.getElementById("count").replaceChildren(`${words.filter(Boolean).join(" ")}.`, hint);
 }
 
 function offer(select, values) {
@@ -101,14 +116,19 @@ function showParameters() {
     if (view.has("kernel") && cell.kernel !== view.get("kernel")) continue;
     for (const [name, value] of cell.params) values.set(PARAMETER + name, (values.get(PARAMETER + name) ?? new Set()).add(value));
   }
-  const selects = [...values].filter(([name, own]) => own.size > 1 || view.has(name)).map(([name, own]) => {
-    const select = make("select", "", new Option(`any ${name.slice(PARAMETER.length)}`, ""));
-    select.name = name;
-    select.ariaLabel = name.slice(PARAMETER.length);
-    offer(select, own);
-    return select;
-  });
-  document.getElementById("parameters").replaceChildren(...selects);
+  const telling = [...values].filter(([name, own]) => own.size > 1 || view.has(name));
+  document.getElementById("parameters").replaceChildren(...telling.map(([name, own]) => parameterField(name, own)));
+}
+
+// A list of thousands of values is slow to lay out, and slower to choose from than to type.
+function parameterField(name, values) {
+  const ariaLabel = name.slice(PARAMETER.length), placeholder = `any ${ariaLabel}`;
+  if (values.size > MOST_OPTIONS) {
+    return Object.assign(make("input"), { type: "text", size: 12, name, ariaLabel, placeholder, value: view.get(name) ?? "" });
+  }
+  const select = Object.assign(make("select", "", new Option(placeholder, "")), { name, ariaLabel });
+  offer(select, values);
+  return select;
 }
 
 function showOrder() {
@@ -128,20 +148,37 @@ function showView() {
 }
 
 function followAddress() {
-  // An address such as #scaling only names a place on the page, and leaves the table as it is.
-  const namesView = location.hash.includes("=");
-  if (namesView || ["", "#table"].includes(location.hash)) view = viewInAddress();
+  view = viewInAddress();
   showView();
-  if (!namesView) return;
+  if (!view.size) return;
   const opener = body.querySelector("[aria-expanded=true]");
   section.scrollIntoView();
   (opener ?? section.querySelector("h2")).focus();
-  opener?.closest("tr").nextElementSibling.scrollIntoView({ block: "nearest" });
+  // As much of the panel as fits below its row.
+  const row = opener?.closest("tr");
+  row?.nextElementSibling.scrollIntoView({ block: "nearest" });
+  row?.scrollIntoView({ block: "nearest" });
 }
+
+// Going to another part of the page must not take the view out of the address.
+document.querySelector("nav").addEventListener("click", (event) => {
+  if (!view.size || !event.target.hash) return;
+  event.preventDefault();
+  const part = document.querySelector(event.target.hash);
+  part.tabIndex = -1;
+  part.focus({ preventScroll: true });
+  part.scrollIntoView();
+});
+document.getElementById("scope").addEventListener("click", () => {
+  view.delete("cells");
+  record(view);
+  showRows();
+  form.elements.words.focus();
+});
 
 form.addEventListener("input", ({ target }) => {
   const value = target.type === "checkbox" ? target.checked && "1" : target.value;
-  const stillTyping = target.name === "words" && view.has("words");
+  const stillTyping = target.matches("[type=search], [type=text]") && view.has(target.name);
   if (value) view.set(target.name, value);
   else view.delete(target.name);
   record(view, { replace: stillTyping });

@@ -11,10 +11,18 @@ function record(view, { replace = false } = {}) {
   history[replace ? "replaceState" : "pushState"](null, "", `#${String(view) || "table"}`);
 }
 
+// 1e6 is 1000000, but 3.1 and 3.10 may be two versions.
+function isSameValue(one, other) {
+  const isPower = (text) => /^[\d.]+e[+-]?\d+$/i.test(text);
+  return one === other || ((isPower(one) || isPower(other)) && Number(one) === Number(other));
+}
+
 function hasWord(row, word) {
   // size=100 must not find size=1000.
-  if (word.includes("=")) {
-    return [...row.params, ...(row.labels ?? [])].some((pair) => pair.join("=").toLowerCase() === word);
+  const [, wanted, value] = word.match(/^([^=]+)=(.*)$/) ?? [];
+  if (wanted) {
+    const settings = [...row.params, ...(row.labels ?? []), ...AXES.map((axis) => [axis, row[axis] ?? ""])];
+    return settings.some(([name, own]) => name.toLowerCase() === wanted && isSameValue(own.toLowerCase(), value));
   }
   row.words ??= [row.name, row.metric, row.labelText, row.state, row.detail, row.marks, row.note, row.host].join(" ").toLowerCase();
   return row.words.includes(word);
@@ -33,7 +41,7 @@ function comparing(order) {
 }
 
 function rowsIn(view, rows) {
-  const words = (view.get("words") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const words = (view.get("words") ?? "").toLowerCase().replace(/\s*=\s*/g, "=").split(/\s+/).filter(Boolean);
   const axes = [...view].filter(([name]) => AXES.includes(name));
   const parameters = [...view].filter(([name]) => name.startsWith(PARAMETER));
   const cells = sets.has(view.get("cells")) && new Set(sets.get(view.get("cells")));
@@ -43,7 +51,7 @@ function rowsIn(view, rows) {
       (!cells || cells.has(row.cell)) &&
       (row.main || !mainOnly) &&
       axes.every(([name, value]) => row[name] === value) &&
-      parameters.every(([name, value]) => row.params.some((pair) => PARAMETER + pair[0] === name && pair[1] === value)) &&
+      parameters.every(([name, value]) => row.params.some((pair) => PARAMETER + pair[0] === name && isSameValue(pair[1], value))) &&
       words.every((word) => hasWord(row, word)),
   );
   return view.has("sort") ? found.sort(comparing(view.get("sort"))) : found;
