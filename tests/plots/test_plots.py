@@ -176,6 +176,7 @@ def test_crowded_lines_are_split_so_that_each_plot_has_every_machine():
         [line.name for line in picture.panels[0].lines] for picture in pictures("sweep", project(*cells))
     ]
     assert names == [[f"m{m}" for m in range(10)]] * 2
+    assert pictures("sweep", project(*cells))[1].subtitle == "fp64 · lines 11 to 20 of 20"
 
 
 def test_every_regressed_series_has_a_panel():
@@ -185,7 +186,26 @@ def test_every_regressed_series_has_a_panel():
     found = pictures("history", project(*cells))
     regressed = [track.name for picture in found for track in picture.tracks if track.regressed]
     assert regressed == [f"size={size}" for size in range(15)]
-    assert "size=11" in words(found[0])
+    assert "size=11" in words(found[0]) and "baseline" in words(found[0])
+    assert found[1].subtitle.endswith("series 13 to 15 of 15")
+
+
+def test_regressions_of_more_kernels_than_there_are_plots_can_all_be_seen(tmp_path, monkeypatch):
+    seen = []
+
+    def record(picture):
+        seen.extend(track.name for track in picture.tracks if track.regressed)
+        return {"png": b"png", "svg": b"svg"}
+
+    monkeypatch.setattr("benchgrid.plots.render.render", record)
+    kernels = [f"k{index}" for index in range(60)]
+    draw(tmp_path, *(nightly([100] * 8 + [50], kernel=kernel) for kernel in kernels))
+    assert seen == kernels
+
+
+def test_a_long_history_has_a_line_for_each_of_ten_machines():
+    [picture] = pictures("history", project(*(nightly([1] * 50, machine=f"m{m}") for m in range(10))))
+    assert [track.name for track in picture.tracks] == [f"m{m}" for m in range(10)]
 
 
 @pytest.mark.parametrize(
@@ -247,7 +267,7 @@ def test_a_large_project_draws_its_regression_and_says_what_is_left_out(tmp_path
     cells = [nightly([100] * 6 + [50 if index == 99 else 100], kernel=f"k{index}") for index in range(100)]
     plots = draw(tmp_path, *cells)
     assert len(plots) == MOST_PLOTS
-    assert "k99: regressions" in drawn
+    assert "k99: regressions in rate" in drawn
     assert sum({plot.kind: plot.omitted for plot in plots}.values()) == 100 - MOST_PLOTS
 
 

@@ -137,3 +137,10 @@ def caption(shared: str, shown: int, total: int, what: str) -> str:
     """A subtitle that says when only part of the data is drawn."""
     part = f"{shown} of {total:,} {what}; the CSV files have all" if shown < total else ""
     return " · ".join(filter(None, (shorten(shared, 160), part)))
+
+
+def page_caption(shared: str, start: int, shown: int, total: int, what: str) -> str:
+    """The subtitle of one of several plots that follow each other. `start` counts what came before it."""
+    places = f"{start + 1} to {start + shown}" if shown > 1 else start + 1
+    part = f"{what} {places} of {total:,}" if shown < total else ""
+    return " · ".join(filter(None, (shorten(shared, 160), part)))

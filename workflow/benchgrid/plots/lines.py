@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from benchgrid.plots.axes import WIDTH, add_legend, number, spans_decades, use_log, wrapped
-from benchgrid.plots.chart import Estimate, Picture, error_bars, side_by_side
+from benchgrid.plots.chart import Estimate, Picture, error_bars, page_caption, side_by_side
 from benchgrid.plots.palette import GREY, Look
 from benchgrid.results.tables import Row
 
@@ -58,10 +58,21 @@ class Lines(Picture):
         add_legend(figure, list(handles.values()), list(handles))
 
 
-def pages(
-    lines: Sequence[list[Row]], without: Sequence[str]
-) -> Iterator[tuple[tuple[str, ...], list[list[Row]]]]:
-    """The lines of each plot, with the end of its name. Lines that differ only in machine stay together."""
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The lines of one plot."""
+
+    name: tuple[str, ...]  # the end of the plot's
+    lines: list[list[Row]]
+    start: int  # how many lines the plots before it have
+    total: int
+
+    def caption(self, shared: str) -> str:
+        return page_caption(shared, self.start, len(self.lines), self.total, "lines")
+
+
+def pages(lines: Sequence[list[Row]], without: Sequence[str]) -> Iterator[Page]:
+    """Lines that differ only in machine stay together."""
     found: list[list[list[Row]]] = []
     for block in side_by_side(lines, lambda line: line[0], without=without):
         for start in range(0, len(block), _MOST_LINES):
@@ -69,8 +80,8 @@ def pages(
             if not found or len(found[-1]) + len(part) > _MOST_LINES:
                 found.append([])
             found[-1] += part
-    for page, own in enumerate(found[:_MOST_PAGES], 1):
-        yield (str(page),) if page > 1 else (), own
+    for before, own in enumerate(found[:_MOST_PAGES]):
+        yield Page((str(before + 1),) if before else (), own, sum(map(len, found[:before])), len(lines))
 
 
 def _draw_line(axes: "Axes", line: Line) -> "Line2D":

@@ -43,6 +43,8 @@ class Palette:
                     Look(colour, shaped(colour, rank).marker, "-")
                     for colour, rank in zip(colours, ranks, strict=True)
                 ]
+        elif len(rows) == 1 and len(self.machines) > 1:
+            colours = [self.machines[rows[0].machine]]
         elif len(rows) == 1 or len({row.precision for row in rows}) > 1:
             colours = [self.precisions[row.precision] for row in rows]
         else:

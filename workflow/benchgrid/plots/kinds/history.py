@@ -1,6 +1,6 @@
 """Each metric run after run, with its steps and regressions marked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -11,10 +11,20 @@ from pandas import DataFrame
 
 from benchgrid.base.groups import grouped
 from benchgrid.base.text import shorten
+from benchgrid.model.readings import listed
 from benchgrid.model.tables import Tables
 from benchgrid.plots.axes import WIDTH, add_axes, add_legend, spans_decades, use_log, wrapped
-from benchgrid.plots.chart import Chart, Picture, axis_for, caption, side_by_side, tell_apart, traits
-from benchgrid.plots.palette import ALARM, INK, Look, Palette, shaped
+from benchgrid.plots.chart import (
+    Chart,
+    Picture,
+    axis_for,
+    caption,
+    page_caption,
+    side_by_side,
+    tell_apart,
+    traits,
+)
+from benchgrid.plots.palette import ALARM, GREY, INK, Look, Palette, shaped
 from benchgrid.plots.series import all_lines, at_the_ends
 from benchgrid.results.tables import Row, rows_of
 
@@ -25,6 +35,7 @@ if TYPE_CHECKING:
 _MOST_TRACKS = 10
 _MOST_LONG_TRACKS = 4
 _MOST_PANELS = 12
+_MOST_KERNELS_APART = 8
 _MOST_MARKERS = 40
 
 
@@ -37,6 +48,7 @@ class Track:
     steps: list[int]
     regressed: bool
     label: str  # of its axis
+    baseline: float | None  # of a regression
 
 
 @dataclass(frozen=True)
@@ -95,6 +107,8 @@ def _draw_track(axes: "Axes", track: Track, marks: dict[str, Any]) -> Any:
     if track.steps:
         levels = [track.values[index] for index in track.steps]
         marks["a step begins"] = axes.scatter(days[track.steps], levels, 90, "none", ec=INK, zorder=3)
+    if track.baseline is not None:
+        marks["baseline"] = axes.axhline(track.baseline, color=GREY, lw=0.8, ls=(0, (6, 3)), zorder=1)
     if track.regressed:
         marks["regression"] = axes.scatter(
             days[-1], track.values[-1], 70, ALARM, marker="X", ec=INK, lw=0.5, zorder=4
@@ -116,7 +130,11 @@ def _scale(axes: "Axes", tracks: list[Track], most_ticks: int) -> None:
     axes.set_xlim(min(days) - margin, max(days) + margin)
     locator = AutoDateLocator(minticks=most_ticks // 3 + 1, maxticks=most_ticks + 1)
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    dates = ConciseDateFormatter(locator)
+    # A day has its month, or the last days of March would stand above "April".
+    dates.formats[2] = dates.zero_formats[2] = "%d %b"
+    dates.offset_formats[2] = "%Y"
+    axes.xaxis.set_major_formatter(dates)
     axes.margins(y=0.12)
     if spans_decades([value for track in tracks for value in track.values]):
         use_log(axes, "y")
@@ -127,16 +145,11 @@ def charts(tables: Tables, palette: Palette) -> Iterator[Chart]:
     changes, trails = tables["changes"], tables["trails"]
     rows = rows_of(changes[changes["series"].isin(trails["series"])])
     rows.sort(key=lambda row: not row.main)
+    yield from _regressions([row for row in rows if _has_regressed(row)], trails, palette)
     for kernel, own in grouped(rows, lambda row: row.kernel).items():
-        metrics = list(grouped(own, _metric_of).values())
-        regressed = [row for alike in metrics for row in _in_blocks(alike) if _has_regressed(row)]
-        for page, start in enumerate(range(0, len(regressed), _MOST_PANELS), 1):
-            shown = regressed[start : start + _MOST_PANELS]
-            picture = partial(_picture, f"{kernel}: regressions", shown, len(regressed), trails, palette)
-            yield Chart((kernel, "regressed", str(page)), picture, urgent=True)
         # Where a cell's main metric moved, the others mostly tell the same story.
         told = {_cell_of(row) for row in own if _has_regressed(row) or (row.main and _has_stepped(row))}
-        for alike in metrics:
+        for alike in grouped(own, _metric_of).values():
             others = [
                 row
                 for row in alike
@@ -144,13 +157,32 @@ def charts(tables: Tables, palette: Palette) -> Iterator[Chart]:
             ]
             if others:
                 title = f"{kernel}: history of {others[0].metric}"
-                picture = partial(_picture, title, _fitting(others), len(others), trails, palette)
+                shown = _fitting(others)
+                subtitle = partial(caption, shown=len(shown), total=len(others), what="series")
+                picture = partial(_picture, title, subtitle, shown, trails, palette)
                 yield Chart((kernel, others[0].metric), picture)
+
+
+def _regressions(rows: list[Row], trails: DataFrame, palette: Palette) -> Iterator[Chart]:
+    """Each kernel has its own plots. If many have regressed they share them, so that none is left out."""
+    blocks = grouped(rows, lambda row: (row.kernel, _metric_of(row))).values()
+    rows = [row for alike in blocks for row in _in_blocks(alike)]
+    kernels = grouped(rows, lambda row: row.kernel)
+    for name, own in (kernels if len(kernels) <= _MOST_KERNELS_APART else {"kernels": rows}).items():
+        for page, start in enumerate(range(0, len(own), _MOST_PANELS), 1):
+            shown = own[start : start + _MOST_PANELS]
+            title = (
+                f"{listed(row.kernel for row in shown)}: regressions in {listed(row.metric for row in shown)}"
+            )
+            subtitle = partial(page_caption, start=start, shown=len(shown), total=len(own), what="series")
+            picture = partial(_picture, title, subtitle, shown, trails, palette)
+            yield Chart((name, "regressed", str(page)), picture, urgent=True)
 
 
 def _fitting(rows: list[Row]) -> list[Row]:
     """The series that stepped come first, and then the largest sizes and counts."""
     most = _MOST_LONG_TRACKS if rows[0].runs > _MOST_MARKERS else _MOST_TRACKS
+    most = max(most, min(len({row.machine for row in rows}), _MOST_TRACKS))  # a line for each machine
     if len(rows) <= most:
         return _in_blocks(rows)
     ends = {id(row) for row in at_the_ends(rows, all_lines(rows))}
@@ -177,9 +209,13 @@ def _has_stepped(row: Row) -> bool:
     return bool(row.shifted_at) and not row.advisory
 
 
-def _picture(title: str, rows: list[Row], total: int, trails: DataFrame, palette: Palette) -> Tracks:
-    mixed = len({row.metric for row in rows}) > 1
-    names, shared = tell_apart([(*traits(row), row.metric) if mixed else traits(row) for row in rows])
+def _picture(
+    title: str, subtitle: Callable[[str], str], rows: list[Row], trails: DataFrame, palette: Palette
+) -> Tracks:
+    differing = [field for field in ("kernel", "metric") if len({getattr(row, field) for row in rows}) > 1]
+    names, shared = tell_apart(
+        [(*(getattr(row, field) for field in differing), *traits(row)) for row in rows]
+    )
     scales = {metric: axis_for(own) for metric, own in grouped(rows, _metric_of).items()}
     apart = len(rows) > 1 and _has_regressed(rows[0])
     looks = [shaped(palette.machines[row.machine], 0) for row in rows] if apart else palette.looks(rows)
@@ -189,14 +225,12 @@ def _picture(title: str, rows: list[Row], total: int, trails: DataFrame, palette
         divisor, label = scales[_metric_of(row)]
         values = (trail["value"] / divisor).tolist()
         steps = [index for index, begins in enumerate(trail["step"]) if begins]
-        tracks.append(
-            Track(
-                name, look, trail["measured_at"].tolist(), values, steps, row.verdict == "regression", label
-            )
-        )
+        baseline = row.baseline / divisor if _has_regressed(row) and row.baseline is not None else None
+        times = trail["measured_at"].tolist()
+        tracks.append(Track(name, look, times, values, steps, row.verdict == "regression", label, baseline))
     if apart:
         shared = " · ".join(filter(None, (shared, "dates in UTC")))
     if any(row.runs > len(track.times) for row, track in zip(rows, tracks, strict=True)):
         shared += " (older runs are thinned)"
     kind = Panels if apart else Tracks
-    return kind(title, caption(shared, len(rows), total, "series"), tracks)
+    return kind(title, subtitle(shared), tracks)

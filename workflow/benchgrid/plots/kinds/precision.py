@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from textwrap import wrap
 
 from benchgrid.base.groups import grouped
 from benchgrid.base.text import shorten
@@ -43,7 +44,8 @@ def _picture(rows: list[Row], total: int, palette: Palette) -> Bars:
             for word in traits(own[0], without=["machine", "precision"])
             if all(word in traits(row) for row in own)
         ]
-        names.append(shorten(" ".join((kernel, *shared)), 36))
+        # A long heading would squeeze the bars, so it goes on in further rows.
+        names += wrap(shorten(" ".join((kernel, *shared)), 108), 36, break_on_hyphens=False)
         for row in own:
             words = traits(row, without=["precision"] if several else ["precision", "machine"])
             name = shorten(" ".join(word for word in words if word not in shared), 56)

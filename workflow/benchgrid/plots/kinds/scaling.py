@@ -6,10 +6,10 @@ from functools import partial
 from benchgrid.base.groups import grouped
 from benchgrid.model.tables import Tables
 from benchgrid.plots.axes import number
-from benchgrid.plots.chart import Chart, axis_for, caption, estimate, tell_apart, traits, with_intervals
-from benchgrid.plots.lines import Line, Lines, Panel, pages
+from benchgrid.plots.chart import Chart, axis_for, estimate, tell_apart, traits, with_intervals
+from benchgrid.plots.lines import Line, Lines, Page, Panel, pages
 from benchgrid.plots.palette import Palette
-from benchgrid.results.tables import Row, rows_of
+from benchgrid.results.tables import rows_of
 
 
 def charts(tables: Tables, palette: Palette) -> Iterator[Chart]:
@@ -19,11 +19,12 @@ def charts(tables: Tables, palette: Palette) -> Iterator[Chart]:
     studies = grouped(rows, lambda row: (row.kernel, row.metric, row.unit, row.axis))
     for (kernel, metric, _, axis), own in studies.items():
         lines = list(grouped(own, lambda row: row.series).values())
-        for page, shown in pages(lines, without=[]):
-            yield Chart((kernel, metric, axis, *page), partial(_picture, shown, len(lines), palette))
+        for page in pages(lines, without=[]):
+            yield Chart((kernel, metric, axis, *page.name), partial(_picture, page, palette))
 
 
-def _picture(lines: list[list[Row]], total: int, palette: Palette) -> Lines:
+def _picture(page: Page, palette: Palette) -> Lines:
+    lines = page.lines
     first = lines[0][0]
     names, shared = tell_apart([traits(line[0]) for line in lines])
     divisor, label = axis_for([row for line in lines for row in line])
@@ -54,4 +55,4 @@ def _picture(lines: list[list[Row]], total: int, palette: Palette) -> Lines:
         shared, (value for panel in panels for line in panel.lines for value in line.values)
     )
     title = f"{first.kernel}: {first.kind} scaling with {first.axis}"
-    return Lines(title, caption(shared, len(lines), total, "lines"), first.axis, panels)
+    return Lines(title, page.caption(shared), first.axis, panels)

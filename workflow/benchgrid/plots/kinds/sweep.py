@@ -9,7 +9,6 @@ from benchgrid.model.tables import Tables
 from benchgrid.plots.chart import (
     Chart,
     axis_for,
-    caption,
     identity,
     main_values,
     tell_apart,
@@ -17,7 +16,7 @@ from benchgrid.plots.chart import (
     value_of,
     with_intervals,
 )
-from benchgrid.plots.lines import Line, Lines, Panel, pages
+from benchgrid.plots.lines import Line, Lines, Page, Panel, pages
 from benchgrid.plots.palette import Palette
 from benchgrid.plots.series import axes_of, lines_along, position
 from benchgrid.results.tables import Row, rows_of
@@ -38,12 +37,13 @@ def charts(tables: Tables, palette: Palette) -> Iterator[Chart]:
     for (kernel, metric, _), rows in metrics.items():
         for axis in axes_of(rows):
             lines = [line for line in lines_along(axis, rows) if not is_scaling(line)]
-            for page, shown in pages(lines, without=[axis]):
-                picture = partial(_picture, f"{kernel}: {metric} by {axis}", axis, shown, len(lines), palette)
-                yield Chart((kernel, metric, axis, *page), picture)
+            for page in pages(lines, without=[axis]):
+                picture = partial(_picture, f"{kernel}: {metric} by {axis}", axis, page, palette)
+                yield Chart((kernel, metric, axis, *page.name), picture)
 
 
-def _picture(title: str, axis: str, lines: list[list[Row]], total: int, palette: Palette) -> Lines:
+def _picture(title: str, axis: str, page: Page, palette: Palette) -> Lines:
+    lines = page.lines
     names, shared = tell_apart([traits(line[0], without=[axis]) for line in lines])
     stride = -(-max(map(len, lines)) // _MOST_POINTS)
     if stride > 1:
@@ -60,4 +60,4 @@ def _picture(title: str, axis: str, lines: list[list[Row]], total: int, palette:
         for name, look, line in zip(names, palette.looks([line[0] for line in lines]), lines, strict=True)
     ]
     shared = with_intervals(shared, (value for line in drawn for value in line.values))
-    return Lines(title, caption(shared, len(lines), total, "lines"), shorten(axis, 60), [Panel(label, drawn)])
+    return Lines(title, page.caption(shared), shorten(axis, 60), [Panel(label, drawn)])
