@@ -128,11 +128,11 @@ def _scale(axes: "Axes", tracks: list[Track], most_ticks: int) -> None:
     days = [day for track in tracks for day in _days(track)]
     margin = max(0.05 * (max(days) - min(days)), 3 / 86400)
     axes.set_xlim(min(days) - margin, max(days) + margin)
-    locator = AutoDateLocator(minticks=most_ticks // 3 + 1, maxticks=most_ticks + 1)
+    locator = AutoDateLocator(minticks=most_ticks // 3 + 1, maxticks=most_ticks + 1, interval_multiples=False)
     axes.xaxis.set_major_locator(locator)
     dates = ConciseDateFormatter(locator)
     # A day has its month, or the last days of March would stand above "April".
-    dates.formats[2] = dates.zero_formats[2] = "%d %b"
+    dates.formats[2] = dates.zero_formats[2] = "%d\n%b"
     dates.offset_formats[2] = "%Y"
     axes.xaxis.set_major_formatter(dates)
     axes.margins(y=0.12)
