@@ -63,12 +63,33 @@ def test_a_misspelt_placeholder_is_an_error_unless_doubled():
 def test_what_was_meant_as_a_placeholder_is_refused(typed):
     with pytest.raises(BadPlaceholder, match="is no placeholder"):
         fill_script(f"x {typed}", {"n": "4"})
-    assert fill_script(f"x {typed}", {"m": "4"}) == f"x {typed}"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("{nn:04d}", "{m:.2f}", "{m:04}", "{m:>8}", "{m:%d}", "{m!r}", "{nn*2}", "{n*m}", "{siez/2}"),
+        *("{params.m}", "{params.m:04d}", "{config[m]}", "{wildcards.m}", "{input.mesh}", "{ nn }"),
+    ],
+)
+def test_a_misspelt_name_is_refused_in_any_shape_unless_the_braces_are_doubled(typed):
+    variables = {"n": "4", "size": "8"}
+    with pytest.raises(BadPlaceholder, match="is no parameter or variable") as refusal:
+        fill_script(f"printf '%f' 1; x -f'{typed}'", variables)
+    as_text = str(refusal.value).rpartition("as text: ")[2].removesuffix(")")
+    assert fill(as_text, variables) == typed.replace(" ", "")
 
 
 @pytest.mark.parametrize(
     "text",
-    ["{n++}", "{s+=n}", "{print n}", "{ return n*2; }", "{n,m}", '{"n": 1}', "{n: 1}", "{{1,2}}", "{t:.3f}"],
+    [
+        *("{n++}", "{s+=n}", "{print n}", "{ return n*2; }", "{n,m}", '{"n": 1}', "{n: 1}", "{{1,2}}"),
+        *("${nn:-4} ${nn:04}", "{n..z}", "jq '{n:.size}'", "{count:10}", "int a[] = {x*2};", "{ print }"),
+        """python -c 'print(f"{t:.3f} {n*t} {config.rate}")'""",
+        """python -c "print(f\\"{t:.3f}\\")" """,
+        'print(f"""\ntime {t:.3f}\n""")',
+        'print("{t:.3f}".format(t=1))',
+    ],
 )
 def test_a_programs_own_braces_pass_through_although_they_hold_a_parameters_name(text):
     assert fill(text, {"n": "4"}) == text

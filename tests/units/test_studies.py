@@ -215,6 +215,8 @@ def test_limits_and_columns_take_each_cells_values(load):
         ("1e30", "1e30"),
         ("12.10", "12.10"),
         ("'1..6'", "1..6"),
+        ("'0-3'", "0-3"),
+        ("2026-01-05", "2026-01-05"),
     ],
 )
 def test_a_whole_number_reaches_a_program_in_digits_unless_quoted(load, typed, passed):
@@ -242,6 +244,19 @@ def test_a_whole_number_reaches_a_program_in_digits_unless_quoted(load, typed, p
         "[1, 2, ..., 8]",
         "2**[1..4]",
         "1,000,000",
+        *(
+            "1-6",
+            "1 - 6",
+            "1:8",
+            "[1:8]",
+            "1:2:9",
+            "1-16:2",
+            "1K-4M",
+            "1,2,4",
+            "1 2 4",
+            "1-4,8",
+            "1..node_cores",
+        ),
     ],
 )
 def test_what_looks_like_several_values_or_a_sum_is_refused(load, typed):
@@ -249,9 +264,15 @@ def test_what_looks_like_several_values_or_a_sum_is_refused(load, typed):
         load(f"\nkernels:\n  k:\n    run: x {{n}}\n    params:\n      n: {typed}")
 
 
+def test_values_that_look_like_ranges_are_text_in_a_list_or_a_case(load):
+    tasks = kernel(load, "run: 'x {cpus} {mix}', params: {cpus: [0-3, 0-7]}, cases: {mix: 1:8}").tasks
+    assert [task.run for task in tasks] == ["x 0-3 1:8", "x 0-7 1:8"]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("run: 'x {n} {nn:04d}', params: {n: [1, 2]}", "nn is no parameter or variable; did you mean n?"),
         ("run: x, params: {n: [1, 2]}", "params.n: n=1 and n=2 are one experiment"),
         ("run: 'x {n}', params: {n: [1e3, 1000]}", "n=1e3 and n=1000 are one experiment"),
         ("run: 'x {m}', params: {n: [4, 5]}, derive: {m: n // 2}", "n=4 and n=5 are one experiment"),

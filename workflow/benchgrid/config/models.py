@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    model_validator,
+)
 
 from benchgrid.config import values as v
 from benchgrid.config.hosts import Hosts
@@ -214,7 +222,7 @@ class Kernel(Section):
     build: v.Script = ""
     prepare: v.Script = Field(default="", description="Untimed, once for each cell after the build")
     run: v.Script = ""
-    params: dict[v.Identifier, Many[ValueOrRange]] = {}
+    params: dict[v.Identifier, Annotated[Many[ValueOrRange], AfterValidator(v.swept)]] = {}
     cases: Annotated[Many[dict[v.Identifier, v.Setting]], BeforeValidator(_cases)] = Field(
         default=[], description="Values that go together; crossed with params"
     )

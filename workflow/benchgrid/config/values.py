@@ -36,6 +36,14 @@ _NOT_ONE_VALUE = {
     rf"({_NUMERAL} *(?:\*\*?|\^|<<) *{_NUMERAL})": "write the number, or compute it in derive",
     r"\d+ *(?:\*\*|\^) *[\[({].*\.\..*|\.\.+|…": "write a range, as in {{from: 1, to: 8, times: 2}}",
     r"[1-9]\d{0,2}(?:,000)+": "write the number without commas",
+    r"(\d+\w?) *\.\.+=? *\{?(\w+)\}?": "write {{from: {0}, to: {1}}}",
+}
+# Among other values these are what they seem, such as sets of CPUs or ratios. Alone, they mean a sweep.
+_AMOUNT = r"(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE]\d+|[kKMG]i?B?)?"
+_NOT_THE_ONLY_VALUE = {
+    rf"({_AMOUNT}) *(?:[-–—:~]|->|=>) *({_AMOUNT})": "write {{from: {0}, to: {1}}}",
+    rf"{_AMOUNT}[-:]{_AMOUNT}(?:[:/]| step | by )[x*+]?{_AMOUNT}": "write {{from: 1, to: 9, step: 2}}",
+    rf"{_AMOUNT}(?:-{_AMOUNT})?(?:(?: *[,;|] *| +){_AMOUNT}(?:-{_AMOUNT})?)+": "write a list: [1, 2, 4]",
 }
 _QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*?)\s*")
 
@@ -171,13 +179,24 @@ def setting_of(value: Any) -> str | tuple[str, ...]:
     """A value for a placeholder: one word, or several."""
     if isinstance(value, list):
         return tuple(map(_text, value))
-    for pattern, mend in _NOT_ONE_VALUE.items() if isinstance(value, Unquoted) else ():
+    _refuse_lookalikes(value, _NOT_ONE_VALUE)
+    return _text(value)
+
+
+def swept(values: list[T]) -> list[T]:
+    """The values of a parameter, unless there is only one and it is spelt like several."""
+    if len(values) == 1:
+        _refuse_lookalikes(values[0], _NOT_THE_ONLY_VALUE)
+    return values
+
+
+def _refuse_lookalikes(value: Any, mends: dict[str, str]) -> None:
+    for pattern, mend in mends.items() if isinstance(value, Unquoted) else ():
         if match := re.fullmatch(pattern, value):
             raise ValueError(
                 f"{value} would be one value, passed as text; {mend.format(*match.groups())}, "
                 "or put it in quotes if the text is meant"
             )
-    return _text(value)
 
 
 def spelt_out(value: str | tuple[str, ...]) -> str | tuple[str, ...]:

@@ -1,12 +1,14 @@
 """Texts with {placeholders}."""
 
+import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from benchgrid.base.numbers import number_of
+from benchgrid.config.values import suggest
 from benchgrid.parse.formula import FormulaError, compile_formula
 from benchgrid.plan.quoting import contexts, quote
 
@@ -17,12 +19,19 @@ _PLACEHOLDER = re.compile(rf"({_NAME})(?::([<>]?\+?\d{{0,3}}(?:\.\d\d?)?[dxefg])
 _AWK = frozenset(("print", "next", "nextfile", "exit", "getline", "break", "continue"))
 # What Snakemake, Jinja and Python would take for a placeholder: {params.n}, {n!r}, {n*2}.
 _QUALIFIED = re.compile(
-    rf"(?:params?|wildcards|config|resources|vars|cases?|derive|machine|(node))[.\[]['\"]?({_NAME})['\"]?\]?"
+    r"(?:params?|wildcards|config|resources|vars|cases?|derive|machine|(?:in|out)put(?=\.)|(node))"
+    rf"[.\[]['\"]?({_NAME})['\"]?\]?(?::\S+)?"
 )
+# A conversion, or a format that no other language's `key:value` looks like: {n!r}, {n:04}, {n:>8}, {n:%d}.
+_FORMATTED = re.compile(rf"({_NAME})(?:![rsa]|:(?:.?[<>^]\d|[+#]?0\d|%|[,_][d.]|[,_]$|\.\d|\d++s$)[\w.,%]*+)")
+# The start of an f-string, or a call that formats a string.
+_PYTHON = re.compile(r"""(?<![\w%.-])(?:[fF][rR]?|[rR][fF])\\?("{3}|'{3}|["'])|\bformat(?:_map)?\(.*""")
 _DECORATED = re.compile(rf"({_NAME})(?:[:!.\[]|\s*\|\s*)[^\s;,'\"]+")
 _ARITHMETIC = re.compile(r"([\w .+\-*/%^<>]|\([\w .+\-*/%^,()]*\))+(:\S+)?")
 _CHOICE = re.compile(r"[^;$]+ if [^;$]+ else [^;$]+")
 _PROGRAM = re.compile(r"\+\+|--|\w +\w|\b(print|printf|exit|return)\b")
+
+_OTHERS = re.compile(r"\w+:\.[A-Za-z_]|[A-Za-z]\.\.[A-Za-z]$")  # jq's {n:.size} and the shell's {a..z}
 
 
 class UnknownPlaceholder(Exception):
@@ -36,7 +45,7 @@ class BadPlaceholder(ValueError):
 
 
 class _Mark(NamedTuple):
-    """Braces that are a placeholder, or would have been meant as one if all of `names` have values."""
+    """Braces that are a placeholder, or may have been meant as one."""
 
     start: int
     end: int
@@ -44,19 +53,35 @@ class _Mark(NamedTuple):
     style: str = ""  # as in {n:04d}
     mend: str = ""  # of one that was only meant
     doubled: bool = False
+    usual: bool = True  # only placeholders have this shape, while {a*b} may be code in C or Tcl
+    in_python: bool = False  # they may stand in a string that Python formats
 
 
 @cache
 def _marks(text: str) -> tuple[_Mark, ...]:
     marks = []
+    formatted = list(_python_formats(text))
     for match in _BRACES.finditer(text):
         inside = match["doubled"] or match["single"]
-        doubled = bool(match["doubled"]) and inside == inside.strip()  # {{ n }} is Jinja's placeholder
         if plain := _PLACEHOLDER.fullmatch(inside):
-            marks.append(_Mark(*match.span(), (plain[1],), plain[2] or "", doubled=doubled))
+            mark = _Mark(*match.span(), (plain[1],), plain[2] or "")
         elif meant := _meant(inside.strip()):
-            marks.append(_Mark(*match.span(), meant[0], mend=meant[1], doubled=doubled))
+            usual = any(shape.fullmatch(inside.strip()) for shape in (_QUALIFIED, _FORMATTED))
+            mark = _Mark(*match.span(), meant[0], mend=meant[1], usual=usual)
+        else:
+            continue
+        doubled = bool(match["doubled"]) and inside == inside.strip()  # {{ n }} is Jinja's placeholder
+        marks.append(mark._replace(doubled=doubled, in_python=any(mark.start in part for part in formatted)))
     return tuple(marks)
+
+
+def _python_formats(text: str) -> Iterator[range]:
+    """The parts of `text` that may hold f-strings, or strings for `format`."""
+    for match in _PYTHON.finditer(text):
+        if quotes := match[1]:
+            yield range(match.end(), text.find(quotes, match.end()))
+        else:
+            yield range(match.end())
 
 
 def _meant(inside: str) -> tuple[tuple[str, ...], str] | None:
@@ -66,7 +91,7 @@ def _meant(inside: str) -> tuple[tuple[str, ...], str] | None:
         return (name,), f"write {{{name}}}"
     if re.fullmatch(_NAME, inside):
         return (inside,), f"write {{{inside}}}"
-    if match := _DECORATED.fullmatch(inside):
+    if (match := _FORMATTED.fullmatch(inside) or _DECORATED.fullmatch(inside)) and not _OTHERS.match(inside):
         return (match[1],), f"write {{{match[1]}}}, or with a format such as {{{match[1]}:04d}}"
     if len(inside) < 200 and _CHOICE.fullmatch(inside):
         with suppress(FormulaError):
@@ -74,7 +99,7 @@ def _meant(inside: str) -> tuple[tuple[str, ...], str] | None:
                 return names, "compute it in derive, and write its name"
     if len(inside) < 200 and _ARITHMETIC.fullmatch(inside) and not _PROGRAM.search(inside):
         formula = inside.partition(":")[0]
-        if names := tuple(re.findall(rf"\b{_NAME}\b(?! *\()", formula)):
+        if (names := tuple(re.findall(rf"\b{_NAME}\b(?! *\()", formula))) and not _OTHERS.match(inside):
             return names, f"compute it with derive: {{x: '{formula}'}} and write {{x}}"
     return None
 
@@ -112,18 +137,32 @@ def _lookup(mark: _Mark, text: str, variables: Variables) -> str | tuple[str, ..
     name = mark.names[0]
     if mark.doubled:
         return None
-    if mark.mend:
-        if all(name in variables for name in mark.names):
-            typed = text[mark.start : mark.end]
-            as_text = "{{" + typed.strip("{ }") + "}}"
-            raise BadPlaceholder(f"{typed} is no placeholder; {mark.mend} (as text: {as_text})", text)
-        return None
-    if name in variables:
+    if name in variables and not mark.mend:
         return _styled(variables[name], mark, text) if mark.style else variables[name]
-    # With a format, an unknown name belongs to the user's own program, as in Python's f"{t:.3f}".
-    if mark.style or name in _AWK:
+    if not (mark.mend or mark.style or name in _AWK):
+        raise UnknownPlaceholder(name, text)
+    if name in _AWK or not _is_ours(mark, tuple(variables)):
         return None
-    raise UnknownPlaceholder(name, text)
+    typed = text[mark.start : mark.end]
+    unknown = next((name for name in mark.names if name not in variables), None)
+    mend = f"{unknown} is no parameter or variable; {suggest(unknown, variables)}" if unknown else mark.mend
+    raise BadPlaceholder(f"{typed} is no placeholder; {mend} (as text: {{{{{typed.strip('{ }')}}}}})", text)
+
+
+@lru_cache(maxsize=4096)
+def _is_ours(mark: _Mark, known: tuple[str, ...]) -> bool:
+    """Whether braces with more than a name in them are meant for benchgrid, and not for another program."""
+    if all(name in known for name in mark.names):
+        return True
+    if mark.in_python:  # which stops by itself at a name that it does not know
+        return False
+    return mark.usual or any(name in known or _is_a_slip(name, known) for name in mark.names)
+
+
+def _is_a_slip(name: str, known: tuple[str, ...]) -> bool:
+    """Whether this is nearly a known name: `nn` for `n`, or `siez` for `size`."""
+    has_its_letters = len(name) > 1 and any(set(other.lower()) == set(name.lower()) for other in known)
+    return has_its_letters or bool(difflib.get_close_matches(name, known, cutoff=0.85))
 
 
 def _styled(value: str | tuple[str, ...], mark: _Mark, text: str) -> str:
@@ -138,9 +177,7 @@ def _styled(value: str | tuple[str, ...], mark: _Mark, text: str) -> str:
 
 def _as_text(mark: _Mark, text: str, variables: Variables) -> str:
     """{{name}} stands for {name} itself. Doubled braces that would be no placeholder anyway stay."""
-    escaped = mark.doubled and (
-        not (mark.mend or mark.style) or all(name in variables for name in mark.names)
-    )
+    escaped = mark.doubled and (not (mark.mend or mark.style) or _is_ours(mark, tuple(variables)))
     return text[mark.start + 1 : mark.end - 1] if escaped else text[mark.start : mark.end]
 
 
