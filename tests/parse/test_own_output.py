@@ -30,6 +30,17 @@ def read(text, formats=None):
         ("events_per_second", "events_per_second", 2, "1/s"),
         ("I/O per s", "io_per_s", 2, "ios/s"),
         ("cpu_time%", "cpu_time", 2, "%"),
+        ("time_ms_avg", "time_avg", 0.002, "s"),
+        ("Time (ms) max", "time_max", 0.002, "s"),
+        ("time_ms (mean)", "time_mean", 0.002, "s"),
+        ("latencyUsMedian", "latency_median", 2e-6, "s"),
+        ("latency_us_p99", "latency_p99", 2e-6, "s"),
+        ("time_ms_solve", "time_solve", 0.002, "s"),
+        ("bw_gb_s_peak", "bw_peak", 2e9, "B/s"),
+        ("gflops_max", "flops_max", 2e9, "FLOP/s"),
+        ("latency_ms_count", "latency_ms_count", 2, ""),
+        ("flops_total", "flops_total", 2, ""),
+        ("us_east_latency", "us_east_latency", 2, ""),
         ("energy_j", "energy", 2, "J"),
         ("rate (ns/day)", "rate", 2, "ns/day"),
     ],
@@ -60,6 +71,13 @@ def test_a_name_gives_the_metric_and_unit(header, metric, value, unit):
 )
 def test_a_table_reads_the_same_however_it_was_saved(text):
     assert read(text) == [("time", 1234.5, "s", {"size": "8"})]
+
+
+def test_a_count_within_a_measure_is_not_in_its_unit():
+    assert read('{"latency_ms": {"mean": 2, "count": 7}}') == [
+        ("latency_ms_count", 7, "", {}),
+        ("mean_latency", 0.002, "s", {}),
+    ]
 
 
 def test_a_number_that_could_mean_two_things_is_not_guessed():

@@ -107,7 +107,19 @@ def test_a_quantity_is_read_rightly_or_not_at_all(number, spell, printed, own, g
         (COMMON, "t: 1.5 MLUPS/s", "MLUPS", (1.5e6, "1/s")),
         (COMMON, "t: 1.5 s^-1", "", (1.5, "1/s")),
         (COMMON, "t: 12.5k", "IOPS", (12500, "1/s")),
-        (COMMON, "t: 3 in total", "ms", (0.003, "s")),
+        (COMMON, "t: 1.5 / 2.5 ms", "s", (0.0015, "s")),
+        (COMMON, "t: 1.5 to 2.5 ms", "s", (0.0015, "s")),
+        (COMMON, "t: 1.5 total ms", "s", (0.0015, "s")),
+        (COMMON, "t: 1.5 (in ms)", "s", (0.0015, "s")),
+        (COMMON, "t: 1.5 | ms |", "s", (0.0015, "s")),
+        (r"^a,([\d.]+)", "a,950,ms\nb,2,s", "s", (0.95, "s")),
+        (r'"value": ([\d.]+)', '{"value": 950, "unit": "ms"}', "s", (0.95, "s")),
+        (COMMON, "t: 120 per minute", "1/s", (2, "1/s")),
+        (COMMON, "t: 1.5 GFLOPS: 3.4", "", (1.5, "")),
+        (COMMON, "t: 40 sweeps", "", (40, "")),
+        (COMMON, "t: 40 iters", "iterations", (40, "iterations")),
+        (r"t: (\S+) ticks", "t: 1.5 ticks", "ms", (0.0015, "s")),
+        (r"t: (\S+)(?P<unit>)", "t: 1.5 ticks", "ms", (0.0015, "s")),
         (r"t: (\S+)", "t: 1:02:03", "", (3723, "s")),
         (r"t: (\S+) (?P<unit>\S+)", "t: 900 ns/op", "", (9e-7, "s/op")),
         (r"t: (\S+) (?P<unit>\S+)", "t: 1.35 us/op", "", (1.35e-6, "s/op")),
@@ -132,11 +144,38 @@ def test_the_whole_quantity_is_read(pattern, text, unit, wanted):
         ("2 m", "s"),
         ("2.5s/it", "it/s"),
         ("3 keV", "eV"),
+        *((f"1.5 {word}", "ms") for word in ("ticks", "Sekunden", "秒", "clock ticks", "/ 2.5 jiffies")),
+        ("1.5, 2.5 ms", "s"),
+        ("1.5 Mwidgets", "gadgets"),
     ],
 )
 def test_what_cannot_be_read_whole_is_quoted_in_the_cause(printed, unit):
     with pytest.raises(Invalid, match=re.escape(printed)):
         value(f"t: {printed}", unit=unit)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("in total", "total time", "for n=3", "(best of 3)", "(rank 0)", "PASSED", "converged", "- done"),
+        *("iters 30", "residual: 3", "GFLOPS: 3.4", "min: 0.9", "Memory used: 3", "status: ok", "threads=4"),
+        *("user 0.3 system", "4 ranks", "/ 2.5 GB/s", "per step", "node01", "naive"),
+    ],
+)
+def test_ordinary_text_after_a_number_is_no_unit(rest):
+    metric = Metric("time", COMMON, unit="ms")
+    assert values(f"t: 3 {rest}", metric, variables={"variant": "naive"}) == {("time", ()): (0.003, "s")}
+
+
+def test_a_label_after_a_number_is_no_unit():
+    metric = Metric("time", r"t: (\S+) (?P<phase>\w+)", unit="s")
+    assert values("t: 3 halos", metric) == {("time", (("phase", "halos"),)): (3, "s")}
+
+
+@pytest.mark.parametrize("printed", ["900 ticks 30 steps", "900 Millisekunden", "900 GFLOPS 3.4"])
+def test_a_time_without_a_unit_is_refused_before_a_word_that_may_be_one(printed):
+    with pytest.raises(Invalid, match="may be its unit"):
+        values(f"t: {printed}", Metric("time", COMMON))
 
 
 def test_matches_are_combined_in_base_units():
@@ -202,6 +241,22 @@ def test_a_path_leads_into_json_among_other_lines(path, take, wanted):
     assert value(DOCUMENT, "", "s", json=path, take=take) == (wanted, "s")
 
 
+@pytest.mark.parametrize(
+    ("text", "path", "wanted"),
+    [
+        ('{"time": 950, "unit": "ms"}', "time", 0.95),
+        ('{"cpu_time": 950, "time_unit": "ms"}', "cpu_time", 0.95),
+        ('{"t": {"value": 950, "unit": "ms"}}', "t.value", 0.95),
+        ('{"unit": "ms", "timers": {"total": 950}}', "timers.total", 0.95),
+        ('{"time": 2, "unit": "GB/s"}', "time", 2),
+        ('{"time_s": 2, "unit": "ms"}', "time_s", 2),
+        ('{"t": 2, "t": 3, "note": "a", "note": "b"}', "t", 5),
+    ],
+)
+def test_a_path_heeds_the_keys_beside_its_number(text, path, wanted):
+    assert value(text, "", "s", json=path, take="sum") == (wanted, "s")
+
+
 def test_keys_on_a_path_can_be_labels():
     found = values(DOCUMENT, Metric("t", json="runs[*].t"), labels=("n",))
     assert found == {("t", (("n", "8"),)): (1.5, ""), ("t", (("n", "16"),)): (3, "")}
@@ -217,6 +272,9 @@ def test_keys_on_a_path_can_be_labels():
         ('{"t": NaN}', "t", "not a finite number"),
         ('{"t": null}', "t", "t is null"),
         ("t: 2", "t", "holds no JSON"),
+        ('{"t": 2, "t": 30}', "t", "the path matches 2 times"),
+        ('{"run": {"t": 2}, "run": {"t": 30}}', "run.t", "the path matches 2 times"),
+        ('{"t": 2, "unit": "s", "unit": "ms"}', "t", "different values for unit"),
     ],
 )
 def test_a_path_that_gives_no_number_says_why(text, path, cause):

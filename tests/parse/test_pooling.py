@@ -43,25 +43,47 @@ def times(request):
         ("notes", "baseline", "tuned"),
         ("message", "small", "large"),
         ("learning_rate", "0.1", "0.2"),
+        ("error_rate", "0.011", "0.012"),
+        ("step_ms", "1", "10"),
+        ("think_time_ms", "125", "1024"),
+        ("loss_pct", "0", "0.5"),
+        ("rate", "100", "1000"),
+        ("duration", "10", "60"),
+        ("ts", "16", "32"),
+        ("iteration", "100", "1000"),
+        ("sample", "0.1", "0.5"),
+        ("reps", "1", "10"),
     ],
 )
 def test_an_ambiguous_column_is_named_until_labels_settles_it(times, name, first, second):
     table = f"{name},time_s\n{first},2.5\n{second},30.5\n"
-    stem = name.removesuffix("_ghz")
+    stem = re.sub("_(ghz|ms|pct)$", "", name)
     with pytest.raises(Invalid, match=re.escape(f"labels: [{stem}]")):
         times(table)
     assert times(table, labels=(stem,)) == {f"{stem}={first}": 2.5, f"{stem}={second}": 30.5}
     assert times(table, labels=(name,)) == {f"{name}={first}": 2.5, f"{name}={second}": 30.5}
 
 
+def test_a_column_named_repeat_can_be_a_label_too(times):
+    table = "repeat,time_s\n1,2\n10,30\n"
+    assert times(table, labels=("repeat",)) == {"repeat_column=1": 2, "repeat_column=10": 30}
+
+
 def test_naming_a_column_as_a_metric_says_that_it_is_measured(times):
-    assert times("drift,time_s\n0.1,2\n0.5,3\n", Metric("drift")) == {"": 2.5}
+    for header, name in (("drift", "drift"), ("step_ms", "step"), ("step_ms", "step_ms"), ("run", "run")):
+        assert times(f"{header},time_s\n1.5,2\n50,3\n", Metric(name)) == {"": 2.5}
 
 
 @pytest.mark.parametrize(
     ("table", "wanted"),
     [
         ("run,time_s\n1,2.5\n2,2.7\n3,2.6\n", {"": 2.6}),
+        ("run,n,time_s\n7,1,2\n8,2,30\n9,1,3\n10,2,40\n", {"n=1": 2.5, "n=2": 35}),
+        ("iteration,setup_ms,time_s\n0,50,2\n1,2,3\n", {"": 2.5}),
+        ("setup_ms,time_s\n5.213,2\n2.077,3\n", {"": 2.5}),
+        ("setup_ms,time_s\n1.1,2\n1.2,3\n", {"": 2.5}),
+        ("gflops,max_latency_us,time_s\n10,1,2\n20,5,3\n", {"": 2.5}),
+        ("version,time_s\n2025-01-01,2\n2026-01-01,3\n", {"version=2025-01-01": 2, "version=2026-01-01": 3}),
         ("job,time_s\n101,2\n102,3\n", {"": 2.5}),
         ("job,time_s\nsmall,2\nlarge,30\n", {"job=small": 2, "job=large": 30}),
         ("msg,time_s\n8,2\n1024,30\n", {"msg=8": 2, "msg=1024": 30}),
@@ -93,6 +115,23 @@ def test_a_row_with_a_failure_for_its_result_is_not_passed_over(times, name, row
     ("parser", "text", "cause"),
     [
         ("csv", "n,time_s\n1,2\n2,3,5\n", "line 3 does not have the 2 cells"),
+        ("csv", "run,wait_ms,time_s\n1,10,2\n2,10,2\n1,100,30\n", "differ in wait"),
+        ("csv", "iteration,time_s\n1,2\n2,4\n4,8\n", "differ in iteration"),
+        ("jsonl", '{"n": 1, "time_s": 2, "n": 2, "time_s": 30}', "different values for its key n"),
+        ("jsonl", '{"stats": {"time_s": 2, "time_s": 30}}', "its key time_s"),
+        ("jsonl", '{"runs": [{"time_s": 2}], "runs": [{"time_s": 30}]}', "its key runs"),
+        ("jsonl", '{"metric": "m", "value": 2, "value": 30}', "its key value"),
+        ("jsonl", '{"metric": "m", "value": 2, "labels": {"n": 1, "n": 2}}', "its key n"),
+        (
+            "jsonl",
+            '{"metric": "m", "value": 2, "iter": 100}\n{"metric": "m", "value": 30, "iter": 1000}',
+            "differ in iter",
+        ),
+        (
+            "jsonl",
+            '[{"wait_ms": 1, "runs": [{"time_s": 2}]}, {"wait_ms": 10, "runs": [{"time_s": 30}]}]',
+            "differ in wait",
+        ),
         ("csv", "n time_s\n1 200\n", "found nothing"),
         ("csv", "n,time_s\n1,2 5\n", "'2 5', not a number"),
         ("jsonl", '{"n": 1, "time_s": 2}\n{"n": 2, "time_s": 3,5}\n', "line 2 is not JSON"),
@@ -121,6 +160,11 @@ def test_nested_objects_keep_what_tells_them_apart(record):
     text = json.dumps([record("a", 1), record("b", 30), record("c", 50)], indent=1)
     found = read_repeat(text, Reader(parsers=("jsonl",)), {}, 1.0).values
     assert [value[:2] for key, value in found.items() if key[0] == "time"] == [(1, "s"), (30, "s"), (50, "s")]
+
+
+def test_a_repeated_key_that_changes_no_result_does_no_harm():
+    text = '{"n": 1, "n": 1, "note": "a", "note": "b", "time_s": 2}'
+    assert read_repeat(text, Reader(parsers=("jsonl",)), {}, 1.0).values["time", (("n", "1"),)].number == 2
 
 
 def test_a_label_that_the_output_lacks_is_named(times):

@@ -46,7 +46,7 @@ _SPELLINGS: tuple[tuple[str, dict[str, int] | dict[str, str], str, str], ...] = 
     ("Wh", _DECIMAL, "J", "3600"),
 )
 BASE_UNITS = ("s", "B", "B/s", "FLOP/s", "1/s", "Hz", "J", "W")
-MULTIPLES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+MULTIPLES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 MULTIPLES |= {name.title(): scale for name, scale in MULTIPLES.items()}
 MULTIPLES |= {prefix: scale for prefix, scale in _DECIMAL.items() if prefix}
 

@@ -13,6 +13,7 @@ from benchgrid.parse.json_path import Documents, documents_in, path_values
 from benchgrid.parse.markers import told_apart
 from benchgrid.parse.patterns import check_text, pattern_values
 from benchgrid.parse.pooling import collected, values_of
+from benchgrid.parse.shared.columns import label_of
 from benchgrid.parse.shared.values import snake
 from benchgrid.parse.value import Invalid, Value, Values
 
@@ -45,7 +46,7 @@ class Output:
         """What the metric's own pattern, path or formula gives."""
         in_formula = metric.name in formula_inputs(self._reader)
         if metric.pattern:
-            return pattern_values(self._text, metric, in_formula=in_formula)
+            return pattern_values(self._text, metric, self._variables.values(), in_formula=in_formula)
         if metric.json:
             return path_values(self._documents, metric, self._reader.labels, in_formula=in_formula)
         return formula_values(metric, self.values, self._variables) if metric.formula else {}
@@ -57,7 +58,7 @@ class Output:
     def check_labels(self) -> None:
         used = {name for _, labels in self.values for name, _ in labels}
         for label in self._reader.labels:
-            if label not in used and snake(label) not in used:
+            if label not in used and label_of(snake(label)) not in used:
                 raise Invalid(f"labels names {label}, which is no column or key of the output")
 
     @cached_property

@@ -1,15 +1,17 @@
 """What a kernel's regular expressions find in its output."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
+from itertools import chain
 
 from benchgrid.base.text import shorten
 from benchgrid.base.units import Scaled, base_unit, scaled
 from benchgrid.model.metric import Labels, Metric, Reader
 from benchgrid.parse.bounded import Allowance, bounded
+from benchgrid.parse.next_word import NextWord, next_word
 from benchgrid.parse.printed_number import Insists, Printed, whole_number
-from benchgrid.parse.printed_unit import Following, following, reconciled
+from benchgrid.parse.printed_unit import reconciled, unit_after
 from benchgrid.parse.value import Found, Invalid, Missing, Values, full_name, taken
 
 PLACEHOLDER = re.compile(r"(?<!\\)(?<!\\N)\{([^\W\d]\w*)\}")
@@ -36,9 +38,10 @@ def _compiled(text: str) -> tuple[re.Pattern[str], list[int], list[str]]:
     return pattern, value_groups(pattern), label_groups(pattern)
 
 
-def pattern_values(text: str, metric: Metric, *, in_formula: bool = False) -> Values:
+def pattern_values(text: str, metric: Metric, settings: Collection[str], *, in_formula: bool) -> Values:
+    """`settings` holds the values of the cell, which a program may well print beside its results."""
     with bounded(metric.pattern, len(text)) as allowance:
-        values = taken(metric, _matches(text, metric, in_formula, allowance))
+        values = taken(metric, _matches(text, metric, settings, in_formula, allowance))
     if not values:
         why = (
             f"the pattern {metric.pattern} matches nothing" if text.strip() else "the program printed nothing"
@@ -47,7 +50,9 @@ def pattern_values(text: str, metric: Metric, *, in_formula: bool = False) -> Va
     return values
 
 
-def _matches(text: str, metric: Metric, in_formula: bool, allowance: Allowance) -> Iterator[Found]:
+def _matches(
+    text: str, metric: Metric, settings: Collection[str], in_formula: bool, allowance: Allowance
+) -> Iterator[Found]:
     pattern, groups, names = _compiled(metric.pattern)
     for match in pattern.finditer(text):
         allowance.matched()
@@ -56,7 +61,10 @@ def _matches(text: str, metric: Metric, in_formula: bool, allowance: Allowance) 
         unit = match["unit"] if "unit" in pattern.groupindex else None
         try:
             insists = partial(_insists, match, group)
-            number, base = quantity_at(text, match.span(group), metric, insists, unit, in_formula=in_formula)
+            foreseen = chain(settings, dict(labels).values()) if labels else settings
+            number, base = quantity_at(
+                text, match.span(group), metric, insists, unit, foreseen=foreseen, in_formula=in_formula
+            )
         except Invalid as reason:
             raise Invalid(f"{full_name(metric.name, labels)}: {reason}") from None
         yield Found(labels, number, base)
@@ -88,13 +96,14 @@ def quantity_at(
     insists: Insists = lambda _: False,
     unit_group: str | None = None,
     *,
+    foreseen: Iterable[str] = (),
     in_formula: bool = False,
 ) -> tuple[float, str]:
     """The number at `span` in base units, and that base unit. A printed unit overrules the metric's."""
     printed = whole_number(text, *span, insists, pieces=in_formula)
-    after = Following("", printed.end) if printed.piece else following(text, printed.end)
+    after = NextWord("", printed.end) if printed.piece else next_word(text, printed.start, printed.end)
     try:
-        unit = _unit(printed, after, (unit_group or "").strip(), metric, in_formula)
+        unit = _unit(printed, after, (unit_group or "").strip(), metric, foreseen, in_formula)
     except Invalid as reason:
         raise Invalid(f"{shorten(text[printed.start : after.end], 60)!r}: {reason}") from None
     if text[after.end if unit else printed.end : span[1]].strip(_PUNCTUATION):
@@ -103,23 +112,24 @@ def quantity_at(
     return scaled(printed.number, factor), base
 
 
-def _unit(printed: Printed, after: Following, group: str, metric: Metric, in_formula: bool) -> Scaled | None:
+def _unit(
+    printed: Printed, after: NextWord, group: str, metric: Metric, foreseen: Iterable[str], in_formula: bool
+) -> Scaled | None:
     """What the output says of the number's unit, if anything."""
     if printed.timed:
-        if reconciled(after.text, "", after.doubtful) not in (None, base_unit("s")):
+        if not (after.doubtful or after.behind) and reconciled(after.text, "") not in (None, base_unit("s")):
             raise Invalid("it is spelt like a clock's time, but has another unit")
         return reconciled("s", metric.unit)
-    if _NO_UNIT in metric.pattern or (metric.answer and not metric.unit and not group):
-        return None
-    # A group may hold only the start of the unit, as in (?P<unit>[kM]?)B/s.
-    if group and not after.text.startswith(group):
-        after = Following(group, after.end)
-    unit = reconciled(after.text, metric.unit, after.doubtful and not group)
-    if group and not unit:
-        if metric.unit:
+    if group:
+        # A group may hold only the start of the unit, as in (?P<unit>[kM]?)B/s.
+        unit = reconciled(after.text if after.text.startswith(group) else group, metric.unit)
+        if not unit and metric.unit:
             raise Invalid(f"it is in {group}, but the metric's unit is {metric.unit}")
-        return base_unit(group)
-    if in_formula and unit and unit[0] != 1 and not metric.unit and not group:
+        return unit or base_unit(group)
+    if not after.text or _NO_UNIT in metric.pattern or (metric.answer and not metric.unit):
+        return None
+    unit = unit_after(after, metric, foreseen)
+    if in_formula and unit and unit[0] != 1 and not metric.unit:
         # Such a formula may do its own scaling, which is right only while the unit cannot change.
         if re.search(rf"\)(?: |\\s)?[*+?]?{re.escape(after.text)}(?![\w?])", metric.pattern):
             return None

@@ -1,71 +1,85 @@
 """The unit that is printed after a number, held against the metric's own."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
 
-from benchgrid.base.units import MULTIPLES, Scaled, base_unit, is_unit, parts_of, thing_of
+from benchgrid.base.units import (
+    MULTIPLES,
+    Scaled,
+    base_unit,
+    better_for,
+    better_for_metric,
+    is_unit,
+    parts_of,
+    thing_of,
+)
+from benchgrid.model.metric import Metric
+from benchgrid.parse.next_word import NextWord
 from benchgrid.parse.value import Invalid
 
-_WORD = r"[^\W\d_](?:[^\W\d_]|-(?=[^\W\d_]))*+"
-_OTHER = r"[\d.]++(?:[eE][-+]?\d++)?"
-_PLUS_MINUS = r"(?:±|\+/?-)\ *+"
-_AFTER = re.compile(
-    rf"""(?:\ *+{_PLUS_MINUS}{_OTHER}\)?         # 1.2 ± 0.1 ms
-      | \ *+\({_PLUS_MINUS}{_OTHER}%?\)          # 1.2 (± 0.1) ms
-      | \({_OTHER}\)                             # 1.2(1) ms
-      | (?:[-–/]{_OTHER})++)?                    # 1.0-1.5 ms, 1.0/1.2/1.5 ms
-    (?P<gap>[^\S\n]*+(?:[(\[<{{]\ ?)?)
-    (?:(?i:cpu|wall|wall-?clock|wall\ clock|user|real|elapsed)\ (?=(?:[mun]?s|\w*sec\w*|min\w*|hours?)\b))?
-    (?:(?P<multiple>{"|".join(MULTIPLES)})\ (?={_WORD}(?:\ ?/|\ per\ )))?
-    (?:(?P<fraction>(?i:milli|micro|nano))[-\ ](?=(?i:sec)))?
-    (?P<unit>%|s\^-1|(?:{_WORD}|1?(?=/[^\W\d_]))(?:(?:\ ?/\ ?|\ per\ ){_WORD})*+)
-    (?P<per_second>[\ ·]s(?:\^?-1|⁻¹))?(?![\w=])""",
-    re.VERBOSE,
-)
-_KEY_OF_A_NUMBER = re.compile(r"[:\s]+[-+]?\.?\d")
-_MINIMUM = re.compile(r"\W*[\d.]+.*\bmax", re.IGNORECASE)
 _MEASURES = ("s", "B", "FLOP", "J", "W", "ns", "day", "years", "%", "cycle", "cycles")
 _PREFIXES = "fpnuµμmkKMGTP"
 _BINARY_PREFIXES = ("Ki", "Mi", "Gi", "Ti")
 _HATCH = "to ignore what is printed, add an empty group (?P<unit>) to the pattern"
 
 
-class Following(NamedTuple):
-    """What stands after a number, and may be its unit."""
+def unit_after(word: NextWord, metric: Metric, foreseen: Iterable[str] = ()) -> Scaled | None:
+    """The factor and base unit that `word` gives to the metric's number. None if it is not its unit.
 
-    text: str
-    end: int
-    doubtful: bool = False  # a letter that may as well be the name of the next number
+    `foreseen` holds texts that are known to be no unit: the labels of the match and the values of the cell.
+    """
+    if word.doubtful or word.behind == "list":
+        return _unit_if_harmless(word, metric)
+    if word.behind and (word.behind == "cell" or is_unit(word.text)):
+        return reconciled(word.text, metric.unit) if measures_alike(word.text, metric) else None
+    if unit := reconciled(word.text, metric.unit):
+        if word.heads_a_number and unit[0] != 1 and not (metric.unit or measures_alike(word.text, metric)):
+            raise Invalid(f"{word.text} may be its unit, or name the next number; give it a unit; {_HATCH}")
+        return unit
+    needs_a_unit = metric.unit or better_for_metric(metric.name, "")
+    if needs_a_unit and not (word.plain or _is_accounted_for(word.text, metric, foreseen)):
+        own = f"the metric's is {metric.unit}" if metric.unit else "the metric has none"
+        raise Invalid(
+            f"{word.text} may be its unit, and {own}; if the number is right as it stands, write "
+            f"{word.text} in the pattern after the group; {_HATCH}"
+        )
+    return None
 
 
-def following(text: str, place: int) -> Following:
-    after = _AFTER.match(text, place)
-    if not after or not (unit := after["unit"]):
-        return Following("", place)
-    rest = text[after.end() : after.end() + 80].partition("\n")[0]
-    if after["gap"] and unit.lower() == "min" and _MINIMUM.match(rest):
-        return Following("", place)
-    doubtful = len(unit) == 1 and unit not in "s%" and bool(after["gap"] and _KEY_OF_A_NUMBER.match(rest))
-    if after["fraction"]:
-        unit = after["fraction"].lower() + unit
-    if after["per_second"]:
-        unit += "/s"
-    return Following(" ".join(filter(None, (after["multiple"], unit))), after.end(), doubtful)
+def _unit_if_harmless(word: NextWord, metric: Metric) -> Scaled | None:
+    """A word that may belong to another number is refused if it would change this one."""
+    unit = reconciled(word.text, metric.unit) if measures_alike(word.text, metric) else None
+    if unit and unit[0] != base_unit(metric.unit)[0]:
+        raise Invalid(f"{word.text} may be its unit, or belong to the next number; {_HATCH}")
+    return unit
+
+
+def measures_alike(unit: str, metric: Metric) -> bool:
+    """Whether the metric's unit, or else its name, says that it could be in `unit`."""
+    if metric.unit:
+        return is_unit(unit) and _factor(unit, metric.unit) is not None
+    return better_for(base_unit(unit)[1]) == better_for_metric(metric.name, "") != ""
+
+
+def _is_accounted_for(word: str, metric: Metric, foreseen: Iterable[str]) -> bool:
+    """Whether the config shows that its author knew of this word, or it only repeats the metric's unit."""
+    counted = thing_of(word)
+    if counted and counted == thing_of(parts_of(metric.unit)[0]):
+        return True
+    spelt = re.sub(r"\\[A-Za-z]|\(\?P<\w+>", " ", metric.pattern).replace("\\", "")
+    alone = re.compile(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", re.IGNORECASE)
+    return any(map(alone.search, (spelt, metric.name, metric.unit, *foreseen)))
 
 
 @lru_cache(maxsize=4096)
-def reconciled(printed: str, own: str, doubtful: bool = False) -> Scaled | None:
-    """The factor and base unit of a number that is followed by `printed`. None if that is no unit."""
+def reconciled(printed: str, own: str) -> Scaled | None:
+    """The factor and base unit of a number that is followed by `printed`. None if that is no known unit."""
     if not printed:
         return None
-    if printed == own:
+    if printed == own or (printed, own) == ("percent", "%"):
         return base_unit(own)
-    if doubtful:
-        if base_unit(printed)[1] == base_unit(own)[1]:
-            raise Invalid(f"{printed} may be its unit, or the name of the next number; {_HATCH}")
-        return None
     if printed in _BINARY_PREFIXES and printed + "B" != own:
         raise Invalid(f"{printed} is too little of a unit; {_HATCH}")
     if printed in MULTIPLES or printed == "m":

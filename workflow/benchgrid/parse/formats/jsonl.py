@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from benchgrid.parse.fact import Role
 from benchgrid.parse.lines import CUT
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.columns import column, unit_of
-from benchgrid.parse.shared.documents import Number, first_document, mended, text_of_json
+from benchgrid.parse.shared.columns import UNITLESS, column, label_of, unit_of
+from benchgrid.parse.shared.documents import Number, Repeating, first_document, mended, text_of_json
 from benchgrid.parse.shared.records import Layout, Records, is_measurement, quantity, settle
 from benchgrid.parse.shared.values import is_number, precision, scale, snake
 from benchgrid.parse.shared.verdicts import failure_of
@@ -31,7 +32,7 @@ class JsonLines(Parser):
     holds = True
 
     def start(self) -> None:
-        self.shapes: dict[tuple[str, ...], tuple[list[str], Layout]] = {}
+        self.shapes: dict[tuple[object, ...], tuple[list[str], Layout]] = {}
         self.records = Records(self)
         self.in_array = False
         self.pieces: list[str] = []  # the lines so far of an object that spans several
@@ -127,14 +128,20 @@ class JsonLines(Parser):
     def _object(self, fields: dict[str, Any], outer: dict[str, str], *, sure: bool, depth: int = 0) -> bool:
         """Read an object and those in its lists. `outer` holds what the objects around it say of it."""
         if type(fields.get("metric")) is str and "value" in fields:
+            if type(fields) is Repeating or type(fields.get("labels")) is Repeating:
+                self._refuse_conflicts([fields, fields.get("labels")])
             self._fact(_within(outer, fields) if outer else fields)
             return True
         if not (self.log.named or depth or _is_small(fields)):
             return False
         lists: dict[str, list[dict[str, Any]]] = {}
-        own = _flat(fields, lists)
+        repeating: list[Repeating] = []
+        own = _flat(fields, lists, repeating)
         cells = _within(outer, own) if outer else own
-        taken = self._record(cells, sure=sure and not lists)
+        if repeating and (sure or _names_a_result(json.dumps(fields))) and self._refuse_conflicts(repeating):
+            self.release()
+            return True
+        taken = self._record(cells, sure=sure and not lists, whole=not lists)
         if not lists or depth == _DEEPEST:
             return taken
         shared = {key: cell for key, cell in cells.items() if self._describes(key)}
@@ -144,30 +151,41 @@ class JsonLines(Parser):
                 taken |= self._object(member, around, sure=sure, depth=depth + 1)
         return taken
 
+    def _refuse_conflicts(self, objects: Iterable[object]) -> bool:
+        """Whether one of these objects has two values for a key. JSON does not say which one counts."""
+        keys = (key for fields in objects if isinstance(fields, Repeating) for key in fields.conflicts())
+        key = next((key for key in keys if column(key).kind != "info"), None)
+        if key is not None:
+            self.fail(
+                f"an object has different values for its key {text_of_json(key)[:40]}; print an object for "
+                "each, or read them with a json path and take"
+            )
+        return key is not None
+
     def _describes(self, key: str) -> bool:
         """Whether this key of an object may tell the members of its lists from those of another."""
         field, told = column(key), self.log.columns
         if "label" in (told.get(field.name), told.get(snake(key))):
             return True
-        return field.kind != "result" or (field.doubtful and field.name not in told)
+        return field.kind != "result" or (field.doubt == "any" and field.name not in told)
 
-    def _record(self, cells: dict[str, str], *, sure: bool) -> bool:
-        keys = tuple(cells)
-        if keys not in self.shapes:
-            told = "result" in map(self.log.columns.get, keys)
-            if not (sure or told or is_measurement([(column(key), cells[key]) for key in keys])):
+    def _record(self, cells: dict[str, str], *, sure: bool, whole: bool) -> bool:
+        shape = (*cells, whole)
+        if shape not in self.shapes:
+            told = "result" in map(self.log.columns.get, cells)
+            if not (sure or told or is_measurement([(column(key), cell) for key, cell in cells.items()])):
                 return False
             if len(self.shapes) > _MOST_SHAPES:
                 self.shapes.clear()
             # The order of an object's keys means nothing, so it must not reach the order of labels.
-            ordered = sorted(keys, key=lambda key: (column(key).name, key))
-            columns = settle(ordered, [cells[key] for key in ordered], self.log.columns)
-            self.shapes[keys] = ordered, Layout(columns)
-        ordered, layout = self.shapes[keys]
+            ordered = sorted(cells, key=lambda key: (column(key).name, key))
+            columns = settle(ordered, [cells[key] for key in ordered], self.log.columns, whole=whole)
+            self.shapes[shape] = ordered, Layout(columns)
+        ordered, layout = self.shapes[shape]
         row = [cells[key] for key in ordered]
         if not layout.is_settled:
             layout = layout.settled_by(ordered, row, self.log.columns)
-            self.shapes[keys] = ordered, layout
+            self.shapes[shape] = ordered, layout
         if layout.is_plain and all(is_number(row[place]) for place, _, _ in layout.results):
             self.records.add_plain(layout, row)
         else:
@@ -176,22 +194,26 @@ class JsonLines(Parser):
 
     def _fact(self, fields: dict[str, Any]) -> None:
         metric, value = text_of_json(fields["metric"]), fields["value"]
-        labels, places = {}, {}
+        labels, doubtful, measured = {}, [], []
         for key in fields.keys() - _FACT_KEYS:
             field = column(key)
             if field.kind not in ("info", "repeat", "verdict") or self.log.columns.get(key) == "label":
-                labels[key] = fields[key]
+                labels[label_of(key)] = fields[key]
             elif field.kind == "verdict" and (failure := failure_of(field.name, text_of_json(fields[key]))):
                 self.fail(failure)
-            elif field.doubtful:
-                places[key] = text_of_json(fields[key])
+            elif key in self.log.columns:
+                measured.append(key)
+            elif field.doubt:
+                doubtful.append((field, text_of_json(fields[key])))
         if isinstance(fields.get("labels"), dict):
             labels |= fields["labels"]
         labels = {text_of_json(key): text_of_json(labels[key]) for key in sorted(labels) if key != "repeat"}
         if "precision" in labels:
             labels["precision"] = precision(labels["precision"])
-        if places:
-            self.records.doubt({"metric": metric, **labels}, dict(sorted(places.items())))
+        for key in measured:
+            self.number(key, text_of_json(fields[key]), "", labels)
+        if doubtful:
+            self.records.doubt({"metric": metric, **labels}, sorted(doubtful))
         unit, note = (
             unit_of(text_of_json(fields.get("unit"))),
             text_of_json(fields["note"]) if "note" in fields else "",
@@ -258,22 +280,30 @@ def _depth(line: str) -> int:
 
 def _quantity_in(fields: dict[str, Any]) -> str:
     """`{"value": 950, "unit": "ms"}` is `950 ms`."""
-    if fields.keys() != {"value", "unit"}:
+    if fields.keys() != {"value", "unit"} or type(fields) is Repeating:
         return ""
     text = f"{text_of_json(fields['value'])} {text_of_json(fields['unit'])}"
     return text if quantity(text) else ""
 
 
 def _flat(
-    fields: dict[str, Any], lists: dict[str, list[dict[str, Any]]], suffix: str = "", depth: int = 0
+    fields: dict[str, Any],
+    lists: dict[str, list[dict[str, Any]]],
+    repeating: list[Repeating],
+    suffix: str = "",
+    depth: int = 0,
 ) -> dict[str, str]:
     """Nesting is opened: `{"params": {"n": 8}}` gives `n`, or `n_params` beside another `n`.
 
-    Lists of objects are put in `lists`.
+    Lists of objects are put in `lists`, and objects that hold a key twice in `repeating`.
     """
+    if type(fields) is Repeating:
+        repeating.append(fields)
     cells: dict[str, str] = {}
     for key, value in fields.items():
         name = key + suffix
+        if suffix and key in UNITLESS and column(suffix).unit:  # `count_latency_ms` would be a time
+            name = f"{suffix[1:]}_{key}"
         if not name.isascii():
             name = text_of_json(name)
         if type(value) is Number and "Infinity" not in value:
@@ -285,7 +315,7 @@ def _flat(
                 apart = key not in _GROUPS or any(
                     cells.get(inner, fields.get(inner, item)) != item for inner, item in value.items()
                 )
-                cells |= _flat(value, lists, f"_{name}" if apart else suffix, depth + 1)
+                cells |= _flat(value, lists, repeating, f"_{name}" if apart else suffix, depth + 1)
         elif not isinstance(value, list):
             cells[name] = text_of_json(value).strip().replace("Infinity", "inf")
         elif value and all(isinstance(item, dict) for item in value):

@@ -9,18 +9,21 @@ from benchgrid.base.units import BASE_UNITS, base_unit, better_for
 from benchgrid.parse.shared.values import snake
 
 Kind = Literal["result", "label", "repeat", "info", "verdict", "unit", "unknown"]
+# Which differences in a column leave it open whether its rows are repeats: none, any, those between round
+# numbers such as people choose, or gaps in what should count the rows.
+Doubt = Literal["", "any", "round", "gaps"]
 
 
 class Column(NamedTuple):
     kind: Kind
     name: str
     unit: str = ""
-    # It may be a setting, so rows that differ in it are not known to be repeats.
-    doubtful: bool = False
+    doubt: Doubt = ""
     place: str = ""  # its number in the row, where several results have one name
 
 
 _BRACKETED = re.compile(r"([^(\[]*+)[(\[]((?:1/)?[^)\]\d]++)[)\]]")
+_CAMEL_HUMP = re.compile(r"(?:(?<=[a-z]{2})|(?<=[a-z][MUN]s))(?=[A-Z][a-z])")
 _PER_SECOND = re.compile(r"(?:_per_|_|/)s(?:ec|econd)?$", re.IGNORECASE)
 _RATIO = re.compile(r"(?:^|[\s_])([^\W\d_]++(?:(?:_per_|\sper\s|/)[^\W\d_]++)++)$")
 _UNITS = {
@@ -43,6 +46,7 @@ _UNITS = {
     **{"bytes": "B", "bytes/s": "B/s", "flops": "FLOP/s", "flop/s": "FLOP/s", "pct": "%", "percent": "%"},
     **{name: name for name in ("gbps", "mbps")},  # bits or bytes: only capitals can tell
 }
+_MOST_WORDS = 8
 _AFTER_ITS_NAME = {"energy_j": "J", "power_w": "W"}
 _NAME_OF_UNIT = {
     "s": "time",
@@ -66,9 +70,16 @@ _OUTCOMES = _words(
     "value result score mean median avg average min max std stddev sum total loss accuracy errors "
     "faults temperature usage used utilization"
 )
-_OFTEN_SET = _words("rate value min max total")  # in longer names, such as `learning_rate` and `max_depth`
-_SURELY_MEASURED = (_MEASURES | _OUTCOMES) - _OFTEN_SET - {"temperature"}
+_STATISTICS = _words("mean median avg average min max std stddev stdev sd best worst peak")
+_PERCENTILE = re.compile(r"p?\d+")
+# A name that is made of nothing but these words and statistics is never taken for a setting.
+_NEVER_SET = _words(
+    "time runtime walltime wall cpu gpu real user sys total elapsed latency bandwidth bw throughput flops "
+    "speedup efficiency error residual checksum misses ipc in"
+)
+_OFTEN_SET = _words("rate value min max total temperature")  # as in `learning_rate` and `max_depth`
 _SETTINGS = _words("limit cap timeout interval delay period target bound tol tolerance threshold budget dt")
+_CLOCKS = _words("ts start_time end_time")  # or a tile size, and the bounds of a simulation
 _COUNTS = _words(
     "samples nsamples iters niter niters iterations reps nreps repeats repetitions runs nruns trials "
     "rounds loops calls ncalls evals count"
@@ -80,7 +91,9 @@ _PARAMETERS = _words(
 )
 _REPEATS = _words("repeat rep repetition run trial sample iter iteration run_id")
 _PLACES = _words("host hostname commit note notes comment comments remarks message msg")
-_CIRCUMSTANCES = _words("timestamp ts date datetime pid job job_id jobid uuid start_time end_time")
+_CIRCUMSTANCES = _words("timestamp date datetime pid job job_id jobid uuid")
+# Beside a measure, as in `latency_ms_count`, these are not in its unit.
+UNITLESS = _COUNTS | _words("n num cv var variance ratio rel relative outliers")
 EXIT_CODES = _words("status exit_code exitcode exit_status returncode return_code rc failed")
 _VERDICTS = EXIT_CODES | _words("valid ok passed pass success correct verified check validation")
 
@@ -90,33 +103,51 @@ def column(header: str) -> Column:
     name, unit = _split_unit(normalize("NFKC", header).strip().replace("I/O", "IO"))
     words, base = name.split("_"), base_unit(unit)[1]
     if name in _REPEATS:
-        return Column("repeat", name)
+        return Column("repeat", name, doubt="" if name == "run_id" else "gaps")
+    if name in _CLOCKS:
+        return Column("info", name, doubt="round")
     if name in _CIRCUMSTANCES | _PLACES or words[-1] in ("timestamp", "date", "at") or "unix" in words:
-        return Column("info", name, doubtful=name in _PLACES)
+        return Column("info", name, doubt="any" if name in _PLACES else "")
     if name in _VERDICTS:
         return Column("verdict", name)
     if words[-1] == "unit" or name == "units":
         return Column("unit", name)
     if not _MEASURES.isdisjoint(words):
-        return Column("result", name, unit, _may_be_set(words, base))
+        return Column("result", name, unit, _doubt(words, base))
     if is_count(name) and not unit:
-        return Column("unknown", name, doubtful=True)
+        return Column("unknown", name, doubt="any")
     if base in ("", "B", "elements") and (
         words[-1] in _PARAMETERS or words[0] in ("n", "num") or (unit and not name)
     ):
         return Column("label", name if name and base_unit(unit)[0] == 1 else snake(header))
     if unit:
         name = name or _NAME_OF_UNIT.get(base, snake(header))
-        return Column("result", name, unit, _may_be_set(name.split("_"), base))
-    return Column("unknown", name, doubtful=_may_be_set(words, base))
+        return Column("result", name, unit, _doubt(name.split("_"), base))
+    return Column("unknown", name, doubt=_doubt(words, base))
 
 
-def _may_be_set(words: list[str], base: str) -> bool:
-    if not _SETTINGS.isdisjoint(words):
-        return True
-    if better_for(base) or (len(words) == 1 and words[0] in _OFTEN_SET):
-        return False
-    return _SURELY_MEASURED.isdisjoint(words)
+def _doubt(words: list[str], base: str) -> Doubt:
+    """No name proves that a column is measured: `think_time` is set, and `solve_time` is not."""
+    if all(word in _NEVER_SET or _is_statistic(word) for word in words):
+        return ""
+    is_speed = bool(better_for(base))
+    if "per" in words and is_speed:
+        return ""
+    if not _SETTINGS.isdisjoint(words) or words[-1] == "step":
+        return "any"
+    if is_speed or (len(words) == 1 and words[0] in _OFTEN_SET):
+        return "round"
+    named = (_MEASURES | _OUTCOMES).intersection(words) - _OFTEN_SET
+    return "round" if named and words[-1] != "rate" else "any"
+
+
+def _is_statistic(word: str) -> bool:
+    return word in _STATISTICS or bool(_PERCENTILE.fullmatch(word))
+
+
+def label_of(name: str) -> str:
+    """The label for a column that the config names. `repeat` is taken, as every fact has it."""
+    return "repeat_column" if name == "repeat" else name
 
 
 def is_outcome(name: str) -> bool:
@@ -139,11 +170,32 @@ def unit_of(printed: str) -> str:
 
 
 def _split_unit(header: str) -> tuple[str, str]:
-    if match := _BRACKETED.fullmatch(header):
+    """The name and the unit in a header. Further words may follow the unit, as in `time_ms_avg`."""
+    header = _CAMEL_HUMP.sub("_", header) if header[-1:] not in ")]" else header
+    name, unit = _unit_at_the_end(header)
+    if unit:
+        return name, unit
+    for gap in reversed(list(re.finditer(r"[\s_.-]+", header))[:_MOST_WORDS]):
+        stem, unit = _unit_at_the_end(header[: gap.start()])
+        if not better_for(base := base_unit(unit)[1]):
+            continue
+        rest = snake(header[gap.end() :])
+        words = rest.split("_")
+        if _MEASURES.isdisjoint(stem.split("_")):
+            belongs = all(map(_is_statistic, words))
+        else:
+            belongs = UNITLESS.isdisjoint(words) and "per" not in words
+        if belongs:
+            return f"{stem or _NAME_OF_UNIT.get(base, 'value')}_{rest}", unit
+        break
+    return name, ""
+
+
+def _unit_at_the_end(header: str) -> tuple[str, str]:
+    if (match := _BRACKETED.fullmatch(header)) and match[2].lower() not in _STATISTICS - {"min"}:
         return snake(match[1]), unit_of(match[2])
     if header.startswith("%") or header.endswith("%"):
         return snake(header) or "percent", "%"
-    header = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", header)
     rate = _PER_SECOND.search(header)
     stem = header[: rate.start()] if rate else header
     *words, last = re.split(r"[\s_/.-]+", stem)

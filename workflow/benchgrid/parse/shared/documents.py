@@ -9,7 +9,26 @@ class Number(str):
     """A JSON number as it was written, so that the label `1e6` stays `1e6`."""
 
 
-_DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
+class Repeating(dict[str, Any]):
+    """An object that holds a key more than once. As a dictionary, it has only each key's last value."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+    def conflicts(self) -> list[str]:
+        """The keys that have different values."""
+        return [key for key, value in self.pairs if value != self[key]]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    return fields if len(fields) == len(pairs) else Repeating(pairs)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=Number, parse_int=Number, parse_constant=Number
+)
 # What printf makes of a failed value, and the comma that a loop leaves after its last item.
 _NOT_FINITE = re.compile(r"(?<=[:\[,\s])-?(?:nan|inf)(?=\s*+[,}\]])")
 _LAST_COMMA = re.compile(r",(?=\s*+[}\]])")

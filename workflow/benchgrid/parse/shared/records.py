@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from benchgrid.base.units import base_unit, better_for, better_for_metric, is_unit
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.columns import Column, column, is_count, is_outcome, unit_of
+from benchgrid.parse.shared.columns import Column, column, is_count, is_outcome, label_of, unit_of
+from benchgrid.parse.shared.repeats import Repeats
 from benchgrid.parse.shared.values import NUMBER, is_number, precision, scale, snake
 from benchgrid.parse.shared.verdicts import ABSENT, FAILED, failure_of, is_failure, is_verdict
 
@@ -14,7 +15,6 @@ _QUANTITY = re.compile(rf"({NUMBER})\s*+([^\d\s.,][^\d\s]{{0,23}})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d:\d\d")
 _EPOCH_SECONDS = 1e9
 _WITHOUT_UNIT = frozenset(("speedup", "efficiency", "residual", "checksum", "ipc", "accuracy", "loss"))
-_MOST_REMEMBERED = 200_000
 
 Record = list[tuple[Column, str]]
 
@@ -40,8 +40,13 @@ def is_measurement(record: Record) -> bool:
     )
 
 
-def settle(headers: Iterable[str], cells: Iterable[str], told: Mapping[str, str]) -> list[Column]:
-    """Each column's kind: as the config has `told`, else by its name, else by its first cell."""
+def settle(
+    headers: Iterable[str], cells: Iterable[str], told: Mapping[str, str], *, whole: bool = True
+) -> list[Column]:
+    """Each column's kind: as the config has `told`, else by its name, else by its first cell.
+
+    A record is not `whole` if it also holds lists of records.
+    """
     named = [(header, column(header), cell) for header, cell in zip(headers, cells, strict=True)]
     measured = any(
         field.kind == "result" or is_outcome(field.name) or told.get(field.name) == "result"
@@ -52,17 +57,18 @@ def settle(headers: Iterable[str], cells: Iterable[str], told: Mapping[str, str]
         for header, field, cell in named
     ]
     results = [field for field in columns if field.kind == "result"]
-    if len(results) == 1:  # something was measured, and it can only be this
-        columns[columns.index(results[0])] = results[0]._replace(doubtful=False)
+    if len(results) == 1 and whole:  # something was measured, and it can only be this
+        columns[columns.index(results[0])] = results[0]._replace(doubt="")
     return _kept_apart(columns)
 
 
 def _as_told(header: str, field: Column, told: Mapping[str, str]) -> Column | None:
     for name in (snake(header), field.name):
         if told.get(name) == "label":
-            return Column("label", name)
-    if told.get(field.name) == "result":
-        return Column("result", field.name, field.unit)
+            return Column("label", label_of(name))
+    for name in (field.name, snake(header)):
+        if told.get(name) == "result":
+            return Column("result", name, field.unit)
     return None
 
 
@@ -70,7 +76,7 @@ def _by_first_cell(field: Column, cell: str, measured: bool) -> Column:
     if not field.name:  # the index of a data frame, which either counts its rows or names them
         is_counter = cell in ("", "0", "1") or _DATE.match(cell)
         return Column("repeat", "") if is_counter else Column("label", "index")
-    if _DATE.match(cell):
+    if _DATE.match(cell) and field.kind != "label":
         return Column("info", field.name)
     if field.kind == "repeat" and field.name != "run_id" and cell and not is_number(cell):
         return Column("label", field.name)  # such as a `sample` of water
@@ -90,10 +96,11 @@ def _by_first_cell(field: Column, cell: str, measured: bool) -> Column:
     chosen = measured and cell.lstrip("-").isdigit() and not is_count(field.name)
     found = quantity(cell)
     if cell.lower() in ABSENT and not is_outcome(field.name):
-        return field._replace(doubtful=False)  # a later row will show
+        return field._replace(doubt="")  # a later row will show
     if is_outcome(field.name) or (found and not chosen):
-        speed = bool(found and better_for(base_unit(found[1])[1]))
-        return field._replace(kind="result", doubtful=field.doubtful and not speed)
+        if found and found[1]:  # a unit in the cell says as much as one in the name
+            field = field._replace(doubt=column(f"{field.name} ({found[1]})").doubt)
+        return field._replace(kind="result")
     return Column("label", field.name)
 
 
@@ -126,7 +133,7 @@ class Layout:
         )
         places = list(enumerate(columns))
         self.labels = [(place, field.name) for place, field in places if field.kind == "label"]
-        self.doubtful = [(place, field.name) for place, field in places if field.doubtful]
+        self.doubtful = [(place, field) for place, field in places if field.doubt]
         self.results = [(place, field.name, field.unit) for place, field in places if field.kind == "result"]
 
     def settled_by(self, headers: Iterable[str], cells: Iterable[str], told: Mapping[str, str]) -> "Layout":
@@ -140,16 +147,14 @@ class Records:
 
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self._first: dict[int, str] = {}
+        self._repeats = Repeats()
 
     def add(self, record: Record) -> None:
         labels: dict[str, str] = {}
         results: Record = []
-        units, doubtful = {}, {}
+        units = {}
         for field, cell in record:
             kind, name = field.kind, field.name
-            if field.doubtful:
-                doubtful[name] = cell
             if kind == "result":
                 results.append((field, cell))
             elif kind == "label" and cell:
@@ -162,7 +167,7 @@ class Records:
             if (given := _with_unit(results, name, unit_of(unit), "metric" in labels)) == results:
                 labels[name] = unit
             results = given
-        if doubtful:
+        if doubtful := [(field, cell) for field, cell in record if field.doubt]:
             self.doubt(labels, doubtful)
         if "metric" in labels and any(field.name == "value" for field, _ in results):
             metric = labels.pop("metric")
@@ -175,23 +180,14 @@ class Records:
         """`add` for a plain layout, where every result is a bare number."""
         labels = {name: cells[place] for place, name in layout.labels if cells[place]}
         if layout.doubtful:
-            self.doubt(labels, {name: cells[place] for place, name in layout.doubtful})
+            self.doubt(labels, [(field, cells[place]) for place, field in layout.doubtful])
         self._parser.results(labels, [(name, cells[place], unit) for place, name, unit in layout.results])
         self._parser.release()
 
-    def doubt(self, labels: Mapping[str, str], cells: Mapping[str, str]) -> None:
-        """Fail a record that differs in these cells, but not in its labels, from an earlier one."""
-        if len(self._first) > _MOST_REMEMBERED:
-            self._first.clear()
-        row, first = hash(tuple(labels.items())), self._first.setdefault
-        names = [name for name, cell in cells.items() if first(row ^ hash(name), cell) != cell]
-        if not names:
-            return
-        measured = "" if column(names[0]).kind == "info" else "; or, if it is measured, name it under metrics"
-        self._parser.fail(
-            f"its rows differ in {' and '.join(names[:3])}, so they may be different experiments; "
-            f"write labels: [{names[0]}]{measured}"
-        )
+    def doubt(self, labels: Mapping[str, str], cells: Record) -> None:
+        """Fail a record that these cells, but not its labels, may tell from an earlier one."""
+        if objection := self._repeats.objection(labels, cells):
+            self._parser.fail(objection)
 
     def _result(self, field: Column, cell: str, labels: Mapping[str, str]) -> None:
         if found := quantity(cell):
@@ -207,18 +203,21 @@ class Records:
 
 def _with_unit(results: Record, header: str, unit: str, one_fact: bool) -> Record:
     """The results, with the unit that a column `unit` or `time_unit` gives to those that can have it."""
-    subject = header.removesuffix("s").removesuffix("unit").rstrip("_")
+    return [
+        (field._replace(unit=unit) if takes_unit(field, header, unit, one_fact) else field, cell)
+        for field, cell in results
+    ]
 
-    def takes(field: Column) -> bool:
-        if field.unit:
-            return False
-        if subject:
-            return subject in field.name.split("_") or subject == field.name
-        if field.name == "value":
-            return one_fact or is_unit(unit)
-        if is_count(field.name) or field.name in _WITHOUT_UNIT or not is_unit(unit):
-            return False
-        better = better_for_metric(field.name, "")
-        return better == better_for(base_unit(unit)[1]) if better else not field.doubtful
 
-    return [(field._replace(unit=unit) if takes(field) else field, cell) for field, cell in results]
+def takes_unit(field: Column, header: str, unit: str, one_fact: bool) -> bool:
+    """Whether the `unit` that stands under `header` is that of `field`."""
+    if field.unit:
+        return False
+    if subject := header.removesuffix("s").removesuffix("unit").rstrip("_"):
+        return subject in field.name.split("_") or subject == field.name
+    if field.name == "value":
+        return one_fact or is_unit(unit)
+    if is_count(field.name) or field.name in _WITHOUT_UNIT or not is_unit(unit):
+        return False
+    better = better_for_metric(field.name, "")
+    return better == better_for(base_unit(unit)[1]) if better else field.doubt != "any"
