@@ -6,6 +6,9 @@ import time
 
 import pytest
 
+from support import inprocess
+from support.project import Project
+
 CONFIG = """
     repeats: 1
     kernels:
@@ -14,14 +17,24 @@ CONFIG = """
 """
 
 
-@pytest.fixture
-def measured(project):
+def first_measurement(project, measure):
     project.configure(CONFIG)
     project.write("a.sh", "echo a$1 >>$TRACE; echo rate: $1; echo other: 7")
     project.write("b.sh", "echo b >>$TRACE; echo rate: 5")
-    project.measure()
+    measure(project)
     assert project.take_trace() == ["a1", "a2", "b"]
     return project
+
+
+@pytest.fixture
+def measured(project):
+    return first_measurement(project, Project.measure)
+
+
+@pytest.fixture
+def stored_only(project):
+    """Without Snakemake's records of that measurement, which cost a start."""
+    return first_measurement(project, inprocess.measure)
 
 
 def test_one_more_value_measures_only_its_cell_and_one_fewer_nothing(measured):
@@ -43,7 +56,7 @@ def test_an_edit_measures_its_kernel_and_undoing_it_brings_the_earlier_run_back(
     times = os.stat(measured.path / "b.sh")
     measured.edit("rate: 5", "rate: 6", "b.sh")
     os.utime(measured.path / "b.sh", ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert "local b: due: its source changed" in measured.benchgrid("status")
+    assert "local b: due: its source changed" in inprocess.benchgrid(measured, "status")
     measured.measure()
     assert measured.take_trace() == ["b"]
     assert measured.values("kernel", kernel="b") == {"b": 6e9}
@@ -54,17 +67,17 @@ def test_an_edit_measures_its_kernel_and_undoing_it_brings_the_earlier_run_back(
     assert stored.items() < measured.stored().items()
 
 
-def test_a_corrected_pattern_measures_nothing(measured):
-    measured.edit(
+def test_a_corrected_pattern_measures_nothing(stored_only):
+    stored_only.edit(
         "x: [1, 2]}, metrics: {rate: {pattern: 'rate", "x: [1, 2]}, metrics: {rate: {pattern: 'othr"
     )
-    assert "matches nothing" in measured.measure()
-    assert {row["status"] for row in measured.rows(kernel="a")} == {"invalid"}
-    assert "matches nothing" in measured.measure()
-    measured.edit("othr", "other")
-    measured.measure()
-    assert measured.values("param_x", kernel="a") == {"1": 7e9, "2": 7e9}
-    assert not measured.trace()
+    assert "matches nothing" in stored_only.measure()
+    assert {row["status"] for row in stored_only.rows(kernel="a")} == {"invalid"}
+    assert "matches nothing" in stored_only.measure()
+    stored_only.edit("othr", "other")
+    stored_only.measure()
+    assert stored_only.values("param_x", kernel="a") == {"1": 7e9, "2": 7e9}
+    assert not stored_only.trace()
 
 
 def test_touching_moving_and_deleting_what_is_rebuildable_measure_nothing(measured):
@@ -87,22 +100,22 @@ def test_touching_moving_and_deleting_what_is_rebuildable_measure_nothing(measur
     assert not measured.trace()
 
 
-def test_a_grown_matrix_is_noticed_without_snakemakes_own_records(measured):
-    shutil.rmtree(measured.path / ".snakemake")
-    measured.edit("[1, 2]", "[1, 2, 3]")
-    measured.measure()
-    assert measured.trace() == ["a3"]
+def test_a_grown_matrix_is_noticed_without_snakemakes_own_records(stored_only):
+    shutil.rmtree(stored_only.path / ".snakemake")
+    stored_only.edit("[1, 2]", "[1, 2, 3]")
+    stored_only.measure()
+    assert stored_only.trace() == ["a3"]
 
 
-def test_force_measures_the_selection_afresh_and_keeps_history(measured):
-    stored, first = measured.stored(), measured.row(kernel="b", metric="rate")
-    measured.measure("-F", "--config", "kernel=b", "machine=local")
-    assert measured.trace() == ["b"]
-    assert measured.row(kernel="b", metric="rate")["run"] != first["run"]
-    assert len(measured.values("param_x", kernel="a")) == 2
-    assert stored.items() < measured.stored().items()
-    assert "there is no kernel c" in measured.measure("--config", "kernel=c", ok=False)
-    assert measured.trace() == ["b"]
+def test_force_measures_the_selection_afresh_and_keeps_history(stored_only):
+    stored, first = stored_only.stored(), stored_only.row(kernel="b", metric="rate")
+    stored_only.measure("-F", "--config", "kernel=b", "machine=local")
+    assert stored_only.trace() == ["b"]
+    assert stored_only.row(kernel="b", metric="rate")["run"] != first["run"]
+    assert len(stored_only.values("param_x", kernel="a")) == 2
+    assert stored.items() < stored_only.stored().items()
+    assert "there is no kernel c" in stored_only.measure("--config", "kernel=c", ok=False)
+    assert stored_only.trace() == ["b"]
 
 
 def test_more_repeats_add_only_the_missing_ones(measured):
@@ -123,14 +136,14 @@ def test_another_configfile_replaces_the_default(measured):
     assert measured.trace() == ["c"]
 
 
-def test_max_age_makes_cells_due_again(measured):
-    measured.edit("repeats: 1", "repeats: 1\nmax_age: 1h")
-    measured.measure()
-    assert not measured.trace()
-    measured.edit("1h", "1ms")
-    measured.measure()
-    assert measured.trace() == ["a1", "a2", "b"]
-    assert {row["status"] for row in measured.rows()} == {"ok"}
+def test_max_age_makes_cells_due_again(stored_only):
+    stored_only.edit("repeats: 1", "repeats: 1\nmax_age: 1h")
+    stored_only.measure()
+    assert not stored_only.trace()
+    stored_only.edit("1h", "1ms")
+    stored_only.measure()
+    assert stored_only.trace() == ["a1", "a2", "b"]
+    assert {row["status"] for row in stored_only.rows()} == {"ok"}
 
 
 def test_a_damaged_run_is_named_kept_and_measured_again(measured):
