@@ -33,6 +33,9 @@ def _text_check(pattern: str, key: str, variables: Collection[str]) -> Iterator[
         if name not in variables:
             mend = rf"{v.suggest(name, variables)} (as text: \{{{name}}})"
             yield f"{{{name}}} is no parameter or variable; {mend}"
+    for braces in re.findall(r"(?<!\\)(?<!\\N)\{[^{}]+\}", PLACEHOLDER.sub("", pattern)):
+        if any(word in variables for word in re.findall(r"\w+", braces)):
+            yield f"{braces} is no placeholder; a pattern takes only a name, so compute the text in derive"
     try:
         if all(re.search(PLACEHOLDER.sub("x", pattern), text) for text in ("", "\0")):
             verdict = "pass" if key == "require" else "fail"
