@@ -6,14 +6,10 @@ from typing import Any
 
 import yaml
 
-from benchgrid.base import folders
+from benchgrid.base.folders import read_config, read_configs
 
 ConfigFile = tuple[bytes, Path]
 SELECTORS = ("machine", "kernel")
-
-
-def read_configs(paths: Sequence[Path]) -> list[ConfigFile]:
-    return [(folders.read_config(path), path) for path in paths or [folders.CONFIG]]
 
 
 def module_configs(config: Mapping[str, Any], loaded: Sequence[Path]) -> list[ConfigFile]:
@@ -23,7 +19,7 @@ def module_configs(config: Mapping[str, Any], loaded: Sequence[Path]) -> list[Co
         named = settings["configfile"]
         return read_configs(list(map(Path, named if isinstance(named, list) else [named])))
     for path in loaded:
-        content = folders.read_config(path)
+        content = read_config(path)
         whole = yaml.compose(content, yaml.SafeLoader)
         for node in _mappings(whole):
             if yaml.SafeLoader("").construct_document(node) == settings:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from benchgrid.base import folders
 from benchgrid.base.errors import BenchgridError
+from benchgrid.base.folders import read_configs
 from benchgrid.engine import choice, internals
-from benchgrid.engine.configs import SELECTORS, ConfigFile, module_configs, read_configs
+from benchgrid.engine.configs import SELECTORS, ConfigFile, module_configs
 
 if TYPE_CHECKING:
     from benchgrid.submit.patience import Patience
