@@ -95,11 +95,11 @@ def test_an_import_says_what_it_found_and_refuses_a_huge_log(tmp_path, monkeypat
     Path("config.yaml").write_text("kernels: {k: {run: ./k, parsers: [csv]}}")
     Path("plain.csv").write_text("n,foo\n1,2.5\n2,3.5\n")
     Path("hosts.csv").write_text("host,time_s\na,2.5\nb,3.5\n")
-    import_logs([Path("plain.csv"), Path("hosts.csv")], "old", "k", configfile=Path("config.yaml"))
+    import_logs([Path("plain.csv"), Path("hosts.csv")], "old", "k", configfile=[Path("config.yaml")])
     said = capsys.readouterr().out
     assert "plain.csv: imported 2 values\n" in said
     assert "hosts.csv: imported 0 values; invalid: time: its rows differ in host" in said
     with Path("huge.log").open("w") as file:
         file.truncate(1 << 30)
     with pytest.raises(BenchgridError, match="larger than the limit of 128 MiB"):
-        import_logs([Path("huge.log")], "old", "k", configfile=Path("config.yaml"))
+        import_logs([Path("huge.log")], "old", "k", configfile=[Path("config.yaml")])
