@@ -25,6 +25,8 @@ class Points:
     reach: float  # likewise, where values count one by one although some share an occasion
 
     def by_occasion(self, indices: Iterable[int]) -> list[list[int]]:
+        if len(set(self.occasions)) == len(self.occasions):
+            return [[index] for index in indices]
         return [list(group) for _, group in groupby(indices, self.occasions.__getitem__)]
 
     def middles(self, occasions: Iterable[list[int]]) -> list[float]:

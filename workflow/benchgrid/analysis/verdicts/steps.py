@@ -7,7 +7,6 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
@@ -56,12 +55,13 @@ def _better_spell(badness: Array, floor: float) -> int:
     """Where some runs in a row begin that are far better than the rest. No one split shows such a spell."""
     if len(badness) < _SHORTEST_WINDOW:
         return 0
-    middle = np.median(badness)
-    gains = middle - badness
+    gains = _median(badness) - badness
     if gains.max() < _SPELL_DEVIATIONS * floor:
         return 0
-    far = gains > _SPELL_DEVIATIONS * max(MAD_TO_SIGMA * np.median(np.abs(gains)), floor)
-    starts = np.flatnonzero(sliding_window_view(far, LASTING).all(axis=1))
+    far = gains > _SPELL_DEVIATIONS * max(MAD_TO_SIGMA * _median(np.abs(gains)), floor)
+    if not far.any():
+        return 0
+    starts = np.flatnonzero(far[_windows(len(far), LASTING)].all(axis=1))
     if not len(starts):
         return 0
     # One at the very start has no beginning to cut at, so it is cut at its end.
@@ -86,11 +86,27 @@ def _better_opening(badness: list[float], floor: float, chance: float) -> int:
 
 def _without_blips(values: Array, floor: float) -> Array:
     """Put the local level in place of one or two wild runs, which would hide a step or pass for one."""
-    middles = np.sort(sliding_window_view(values, 2 * LASTING - 1))[:, LASTING - 1]
-    level = middles[np.clip(np.arange(len(values)) - (LASTING - 1), 0, len(middles) - 1)]
-    jumps = np.sort(np.abs(np.diff(values)))
-    sigma = max(MAD_TO_SIGMA * jumps[len(jumps) // 2] / np.sqrt(2), floor)
+    level = np.sort(values[_neighbours(len(values))])[:, LASTING - 1]
+    jumps = np.sort(np.abs(values[1:] - values[:-1]))
+    sigma = max(MAD_TO_SIGMA * jumps[len(jumps) // 2] / math.sqrt(2), floor)
     return np.where(np.abs(values - level) > outlier_reach(len(jumps)) * sigma, level, values)
+
+
+def _median(values: Array) -> float:
+    """On so few values, NumPy's own takes ten times as long."""
+    return float(statistics.median(values.tolist()))
+
+
+def _windows(count: int, length: int) -> NDArray[np.intp]:
+    """The indices of every stretch of that length, a row for each."""
+    return np.arange(count - length + 1)[:, None] + np.arange(length)
+
+
+@lru_cache(maxsize=512)
+def _neighbours(count: int) -> NDArray[np.intp]:
+    """For each value, the indices of the nearest five."""
+    windows = _windows(count, 2 * LASTING - 1)
+    return windows[np.clip(np.arange(count) - (LASTING - 1), 0, len(windows) - 1)]
 
 
 def _best_split(values: Array, floor: float) -> int:

@@ -34,8 +34,14 @@ def trials_of(runs: Sequence[Result]) -> list[Trial]:
             first = trials.pop()
             trials.append(Trial(first.runs + own, first.confirmations + 1, first.accepted or run.accepted))
         else:
-            trials.append(Trial(own, 0, run.accepted))
+            trials.append(_unconfirmed(own, run.accepted))
     return trials
+
+
+@lru_cache(maxsize=4096)
+def _unconfirmed(runs: tuple[int, ...], accepted: bool) -> Trial:
+    """Nearly all trials are of one run, so a large project's series share them."""
+    return Trial(runs, 0, accepted)
 
 
 def occasions_of(runs: Sequence[Result]) -> list[int]:
