@@ -75,6 +75,24 @@ def test_a_series_that_blips_is_settled_on_the_same_night():
     assert outcome(*past, *tonight(26, 71, 71, 71)) == ("regression", [])
 
 
+@pytest.mark.parametrize(("edited", "verdict"), [(True, "regression"), (False, "steady")])
+def test_regressions_that_edits_mended_are_no_second_mode(edited, verdict):
+    runs = list(PAST)
+    for day, values in enumerate([[70, 71, 69], [100], [101], [70, 69, 71], [99], [100], [70]], 12):
+        runs += [replace(one, fingerprint=str(day) if edited else "one") for one in tonight(day, *values)]
+    assert outcome(*runs)[0] == verdict
+
+
+def test_two_runs_with_outliers_make_no_level():
+    def hit(day, *samples):
+        one = rate(day, 100)
+        return replace(one, readings=(replace(one.readings[0], samples=samples),))
+
+    runs = [*nightly(steady(27)).history, rate(27, 85), rate(28, 100), hit(29, 98, 66, 54, 102, 101, 66)]
+    assert outcome(*runs) == ("steady", WANTED)
+    assert outcome(*runs, *(rate(29, 84, purpose=CONFIRM) for _ in range(2))) == ("regression", [])
+
+
 def test_a_run_that_shared_its_cores_is_no_verdict():
     disturbed = rate(12, 50, marks=SHARED)
     again = replace(disturbed, purpose=CONFIRM)

@@ -60,11 +60,13 @@ class History:
         """The median over occasions, in the metric's unit."""
         return statistics.median(replace(self.points, values=self.settled.values).middles(occasions))
 
+    def runs_of(self, trials: slice) -> list[int]:
+        """The index in `series` of each run of some trials."""
+        return [index for trial in self.trials[trials] for index in trial.runs]
+
     def run_points(self, trials: slice) -> list[float]:
-        """The scaled value of each run of some trials."""
-        return [
-            self.scale(self.series.values[index]) for trial in self.trials[trials] for index in trial.runs
-        ]
+        """Their scaled values."""
+        return [self.scale(self.series.values[index]) for index in self.runs_of(trials)]
 
     def steps(self, threshold: float) -> tuple[Step, ...]:
         """A split under the threshold ends a baseline, but is not reported."""

@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from benchgrid.analysis.verdicts.baseline import Baseline
 from benchgrid.analysis.verdicts.change import Change, Verdict
-from benchgrid.analysis.verdicts.excuses import Excuse, excuse_of_newest
+from benchgrid.analysis.verdicts.excuses import Excuse, excuse_of_newest, may_be_outliers
 from benchgrid.analysis.verdicts.history import FEWEST_EARLIER, History
 from benchgrid.analysis.verdicts.series import is_worth_a_verdict
 from benchgrid.analysis.verdicts.shift import Shift
@@ -97,6 +97,13 @@ class Judge:
         return change
 
     def _of_loss(self, loss: Loss) -> Change:
+        history = self.history
+        # Two runs with outliers can make a young level.
+        is_young = len(history.trials) - loss.since < FEWEST_EARLIER
+        in_doubt = is_young and not was_confirmed(history, loss.shift, loss.since)
+        if in_doubt and (excuse := may_be_outliers(history, loss.shift)):
+            change = self._against(loss.best.occasions, "steady", excuse.note)
+            return replace(change, wants_run=self._all_show(loss.shift))
         change = self._begun(self._against(loss.best.occasions, "regression"), loss.since, loss.gradual)
         return self._confirmed(change, loss.shift, loss.unbroken)
 

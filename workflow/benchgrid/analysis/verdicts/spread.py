@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import digamma, fdtrc, polygamma, stdtrit
+from scipy.special import digamma, fdtr, polygamma, stdtrit
 
 ASSUMED_DRIFT = 0.02  # between runs, where too few are known to tell
 _FEWEST_PEERS = 10
@@ -40,11 +40,14 @@ def common_spread(spreads: Sequence[Spread]) -> Spread | None:
     return Spread(float(np.exp(logs.mean() + digamma(weight) - np.log(weight))), 2 * weight)
 
 
-def moderated(own: Spread, common: Spread | None) -> Spread:
-    """A series' spread, steadied by the common one unless it is plainly of another kind."""
+def moderated(own: Spread, common: Spread | None, quiet_by_luck: float = _UNLIKE) -> Spread:
+    """A series' spread, steadied by the common one unless it is plainly of another kind.
+
+    `quiet_by_luck` is the chance allowed that a series like the others passes for a quieter one.
+    """
     if common is None or not own.freedom:
         return own
-    if not _UNLIKE < fdtrc(own.freedom, common.freedom, own.variance / common.variance) < 1 - _UNLIKE:
+    if not quiet_by_luck < fdtr(own.freedom, common.freedom, own.variance / common.variance) < 1 - _UNLIKE:
         return own
     freedom = own.freedom + common.freedom
     return Spread((own.variance * own.freedom + common.variance * common.freedom) / freedom, freedom)

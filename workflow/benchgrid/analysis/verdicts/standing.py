@@ -71,7 +71,8 @@ def _loss(
     *earlier, present = (_level(history, start, end) for start, end in pairwise(edges))
     if present.badness <= min(level.badness for level in earlier):
         return None
-    spread = moderated(fit_baseline(history.points, history.splits, count).spread, common)
+    own = fit_baseline(history.points, history.splits, count).spread
+    spread = moderated(own, common)
     sigma = math.sqrt(spread.variance)
     # A short level may be the best by luck, so each is taken at the worse end of its interval.
     established = [earlier[0], *(level for level in earlier[1:] if _is_established(history, level))]
@@ -89,11 +90,15 @@ def _loss(
         worse.append(earlier[-len(worse)])
     since, size = worse[-1].start, present.badness - best.badness
     shift = Shift(history.series.worse * best.badness, history.series.worse * size, sigma)
-    by_chance = stdtr(spread.freedom, -size / (sigma * present.error(best)))
+    confirmed = was_confirmed(history, shift, since, since + LASTING)
+    if len(best.occasions) < LASTING and not confirmed:
+        # A large matrix has series whose first run was lucky and whose others happen to lie close. Measuring
+        # again cannot clear them, so a series must leave no doubt that it is quieter than its peers.
+        spread = moderated(own, common, quiet_by_luck=chance)
+    by_chance = stdtr(spread.freedom, -size / (math.sqrt(spread.variance) * present.error(best)))
     # Levels wander more than their own runs suggest, so a small loss is only a step.
     plain = by_chance < chance and size > _PLAIN_DEVIATIONS * sigma
     likely = by_chance < _CONFIRMED_CHANCE and size > _CONFIRMED_DEVIATIONS * sigma
-    confirmed = was_confirmed(history, shift, since, since + LASTING)
     if not plain and not (likely and confirmed):
         return None
     newest = _recovery(history, present, sigma, size)

@@ -53,12 +53,17 @@ def occasions_of(runs: Sequence[Result]) -> list[int]:
     return firsts
 
 
-def _are_close(first: Result, later: Result) -> bool:
+def ran_the_same(first: Result, later: Result) -> bool:
+    """Whether two runs are known to be of one fingerprint and software."""
     if not first.fingerprint or first.fingerprint != later.fingerprint:
         return False
-    if abs(_seconds(later.measured_at) - _seconds(first.measured_at)) > _CLOSE:
-        return False
     return first.used == later.used or not software.differences(first.used, later.used)
+
+
+def _are_close(first: Result, later: Result) -> bool:
+    if not first.fingerprint or abs(_seconds(later.measured_at) - _seconds(first.measured_at)) > _CLOSE:
+        return False
+    return ran_the_same(first, later)
 
 
 @lru_cache(maxsize=4096)
