@@ -38,7 +38,7 @@ def write_night(store: Path, runs: dict[str, Run], nights_ago: int) -> None:
             output = {"stdout": f"rate: {level * chance.gauss(1, 0.02)}\n".encode(), "stderr": b""}
             # A longer repeat would be forced to disk, which would slow this down.
             wall_time = min(step.wall_time, 0.005) * chance.gauss(1, 0.1)
-            writer.add(replace(step, started=when, wall_time=wall_time), output, now=False)
+            writer.add(replace(step, started=when, wall_time=wall_time), output)
         writer.finish("done")
 
 

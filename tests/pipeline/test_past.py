@@ -286,7 +286,8 @@ def test_a_large_store_is_parsed_by_several_processes_to_the_same_end(nights, mo
     nights.measure("rate: 2")
     alone = nights.history()
     shutil.rmtree(".snakemake")
-    monkeypatch.setattr("benchgrid.results.parsed._WORTH_A_WORKER", 1)
+    monkeypatch.setattr("benchgrid.base.workers._WORTH_A_WORKER", 1e-9)
+    monkeypatch.setattr("benchgrid.results.parsed._RUNS_TO_A_SHARE", 1)
     assert nights.history() == alone
 
 

@@ -5,7 +5,10 @@ from collections import Counter
 
 import pytest
 
+import benchgrid
 from benchgrid.plan.files import LARGE
+from benchgrid.store.layout import signature
+from support.inprocess import benchgrid as command
 from support.inprocess import invoke
 from support.repository import ask, begin, commit, files_of, git
 
@@ -45,6 +48,24 @@ def test_uncommitted_edits_are_measured_in_turns_and_disturb_nothing(project, mo
     assert not list((project.path / ".snakemake/benchgrid/revisions").glob("*/trees"))
     assert invoke() == nightly and not project.trace()
     assert list((project.path / "store/+revisions/here").glob("ab-*/*.runs"))
+
+
+def test_its_runs_are_in_the_history_and_can_be_retracted(project):
+    begin(project)
+    project.write("src/cost", "150")
+    before = signature(project.path / "store", {})
+    ask(project, "ab", "HEAD", status=1)
+    assert signature(project.path / "store", {}) != before  # so that history.csv is made again
+    times = benchgrid.history(project.path).query("metric == 'time'")
+    assert Counter(zip(times.purpose, times.value, strict=True)) == {("ab", 100): 6, ("ab", 150): 6}
+
+    (slow,) = set(times[times.value == 150].run)
+    assert "time: 150" in command(project, "show", slow)
+    command(project, "retract", slow, "--why", "a debugger was attached")
+    assert set(benchgrid.history(project.path).query("metric == 'time'").value) == {100}
+    project.take_trace()
+    ask(project, "ab", "HEAD", status=1)
+    assert "run 150" in project.take_trace()
 
 
 def test_a_cell_or_metric_that_breaks_or_vanishes_on_one_side_fails(project):

@@ -8,7 +8,7 @@ import pytest
 from benchgrid.base import database
 from benchgrid.model.cell import Cell
 from benchgrid.model.run import Run, Step
-from benchgrid.store import catalog
+from benchgrid.store import indexing
 from benchgrid.store.additions import add_word
 from benchgrid.store.index import read_index
 from benchgrid.store.recent import NEWEST, OLDER, thinned
@@ -41,7 +41,7 @@ def test_a_record_is_read_once_and_the_cache_survives_its_own_damage(store, tmp_
     first = index_of(store)
     (tmp_path / "cache/index.sqlite").write_text("[1" * 1000)
     assert index_of(store) == first
-    monkeypatch.setattr(catalog, "RunFolder", lambda *_: pytest.fail("a record was read again"))
+    monkeypatch.setattr(indexing, "RunFolder", lambda *_: pytest.fail("a record was read again"))
     assert index_of(store) == first
 
 

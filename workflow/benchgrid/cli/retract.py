@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchgrid.base.errors import BenchgridError
+from benchgrid.base.groups import grouped
 from benchgrid.cli.options import ConfigFiles
 
 if TYPE_CHECKING:
-    from benchgrid.store.index import Entry
+    from benchgrid.store.index import Entry, Index
 
 
 def retract(
@@ -22,18 +23,30 @@ def retract(
 ) -> None:
     """Take a bad run out of all results. It stays in the store."""
     from benchgrid.base import folders
-    from benchgrid.model.run import Run
     from benchgrid.plan.retractions import sharing_repeats
     from benchgrid.results.load import open_project
-    from benchgrid.store.additions import add_word
     from benchgrid.store.index import read_index
+    from benchgrid.store.layout import REVISIONS
 
     if not why.strip():
         raise BenchgridError("--why is empty. Say what was wrong with the run, for whoever finds it later.")
-    store = open_project(configfile).store
-    index = read_index(store, folders.CACHE)
-    stored = [run for run in index.runs if run.kind in ("run", "import")]
-    chosen = sharing_repeats([run for path in runs for run in _named(path, stored, store)], stored)
+    root, found = open_project(configfile).store, []
+    # Every name is checked before anything is added.
+    for inner, paths in grouped(runs, lambda path: REVISIONS if REVISIONS in path.parts else "").items():
+        store = root / inner
+        index = read_index(store, folders.CACHE / inner)
+        stored = [run for run in index.runs if run.kind in ("run", "import")]
+        named = [run for path in paths for run in _named(path, stored, store)]
+        found.append((store, index, sharing_repeats(named, stored)))
+    if sum(_retract(store, index, chosen, why) for store, index, chosen in found):
+        print("Run snakemake to bring results/ up to date.")
+
+
+def _retract(store: Path, index: "Index", chosen: list["Entry"], why: str) -> int:
+    """Returns how many were not retracted already."""
+    from benchgrid.model.run import Run
+    from benchgrid.store.additions import add_word
+
     earlier = {word.refers_to: word.detail for word in index.runs if word.kind == "retraction"}
     order = index.next_order(time.time())
     words = [
@@ -45,8 +58,7 @@ def retract(
     for run in chosen:
         done = f"Already retracted ({earlier[run.name]}):" if run.name in earlier else "Retracted"
         print(f"{done} {store}/{run.log} ({run.cell})")
-    if words:
-        print("Run snakemake to bring results/ up to date.")
+    return len(words)
 
 
 def _named(path: Path, stored: list["Entry"], store: Path) -> list["Entry"]:

@@ -2,50 +2,24 @@
 
 from dataclasses import replace
 
-from benchgrid.base import folders
-from benchgrid.model.metric import Reader
 from benchgrid.model.result import Limit, Results
-from benchgrid.plan.ancestry import ancestry_of
-from benchgrid.plan.due import newest
 from benchgrid.plan.project import Project
 from benchgrid.plan.survey import Situation
 from benchgrid.results import notices
-from benchgrid.results.definitions import Definitions, Way
+from benchgrid.results.best_levels import with_best_levels
 from benchgrid.results.described import kernel_info, machine_info, reference_of
 from benchgrid.results.imported_cells import imported_cells, with_imports
-from benchgrid.results.measured_cells import measured_cells
+from benchgrid.results.measured_cells import read_cells
 from benchgrid.results.order import cell_order
-from benchgrid.results.parsed import parse_all
-from benchgrid.results.past import past_of
-from benchgrid.results.stored import StoredResults, acceptances, finished_runs
 from benchgrid.store.index import Index, driven_machines
 
 
 def assemble(project: Project, index: Index, situation: Situation) -> Results:
-    finished = finished_runs(index)
-    shown = driven_machines(project.store) | {place[0] for place in (*situation.driven, *finished)}
+    index = with_best_levels(project, index)
+    shown = driven_machines(project.store) | {machine for machine, _ in situation.driven}
+    shown |= {run.cell.machine for run in index.runs if run.kind == "run"}
     tasks = [task for task in project.tasks if task.cell.machine in shown]
-    # Another computer's `local` runs are no history of this one.
-    runs = {
-        task.cell: [
-            run
-            for run in finished.get(task.cell, ())
-            if run.hardware_key == project.sites[task.cell.machine].hardware_key and run.is_ordinary
-        ]
-        for task in tasks
-    }
-    ancestry = ancestry_of(run.commit for found in runs.values() for run in found)
-    definitions, accepted = Definitions(index), acceptances(index)
-    imports = [run for run in index.runs if run.kind == "import"]
-    ways = [(run, Way(project.readers.get(run.cell.kernel, Reader()), {})) for run in imports]
-    currents, pasts = {}, {}
-    for task in tasks:
-        cell = task.cell
-        currents[cell] = None if cell in situation.pending else newest(task, runs[cell])
-        pasts[cell] = past_of(runs[cell], currents[cell], ancestry.foreign, accepted)
-        ways += definitions.ways(runs[cell], project.readers[cell.kernel], task.variables, currents[cell])
-    parsed = parse_all(project.store, folders.CACHE, ways)
-    stored = StoredResults(parsed, index)
+    measured, stored, ancestry = read_cells(project, index, tasks, situation.pending)
     cells = [
         replace(
             cell,
@@ -57,16 +31,14 @@ def assemble(project: Project, index: Index, situation: Situation) -> Results:
             sizes={name: task.variables.get(name, "") for name in project.sizes.get(task.cell[:2], ())},
             driven=task.cell[:2] in situation.driven,
         )
-        for task in tasks
-        for cell in measured_cells(
-            task, currents[task.cell], pasts[task.cell], stored, situation.pending.get(task.cell)
-        )
+        for task, cell in measured
     ]
+    imports = [run for run in index.runs if run.kind == "import"]
     cells = sorted(with_imports(cells, imported_cells(imports, stored)), key=cell_order)
     return Results(
         tuple(cells),
         kernel_info(project.config, cells),
-        machine_info(project, cells, index, parsed),
+        machine_info(project, cells, index, stored.parsed),
         project.config.threshold,
         project.store,
         (*situation.problems, *index.damaged),

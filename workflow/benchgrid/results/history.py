@@ -1,6 +1,7 @@
 """The whole store as tables: a row for each value of each run, or for each repeat."""
 
 import gc
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,7 @@ from benchgrid.base.intervals import median_interval
 from benchgrid.model.metric import labels_text
 from benchgrid.model.result import CellResult, Reading, Result
 from benchgrid.plan.project import Project
-from benchgrid.results.ledger import ledger_of
+from benchgrid.results.ledger import whole_ledger
 from benchgrid.results.summary import COLUMNS, detail_of
 
 Line = tuple[CellResult, Result, Reading]
@@ -35,7 +36,7 @@ def _without_collection() -> Iterator[None]:
 @_without_collection()
 def history_table(project: Project) -> DataFrame:
     """Every run of every cell, as the summary would have shown it."""
-    lines = list(_lines(ledger_of(project, project.read_index(whole=True))))
+    lines = list(_lines(whole_ledger(project)[0]))
     frame = _described(lines, project)
     readings = [reading for _, _, reading in lines]
     intervals = [median_interval(reading.samples) or (None, None) for reading in readings]
@@ -52,7 +53,10 @@ def history_table(project: Project) -> DataFrame:
 @_without_collection()
 def repeats_table(project: Project) -> DataFrame:
     """Every repeat of every run. One that is not `ok` has one row, without a value."""
-    lines = list(_lines(ledger_of(project, project.read_index(whole=True))))
+    ledger, damaged = whole_ledger(project)
+    for problem in damaged:
+        warnings.warn(problem, stacklevel=4)  # at the call of `benchgrid.history`
+    lines = list(_lines(ledger))
     frame = _described(lines, project)
     frame["detail"] = Series(
         [run.detail or "; ".join(run.marks.values()) for _, run, _ in lines], dtype=object

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from benchgrid.base import folders
 from benchgrid.base.groups import grouped
 from benchgrid.model.metric import Reader
 from benchgrid.model.result import CellResult, Results
 from benchgrid.plan.due import newest
+from benchgrid.plan.lineage import under_todays_names
 from benchgrid.plan.project import Project
+from benchgrid.plan.retractions import without_retracted
 from benchgrid.results.definitions import Definitions, Way
 from benchgrid.results.described import kernel_info
 from benchgrid.results.order import cell_order
 from benchgrid.results.parsed import parse_all
 from benchgrid.results.stored import StoredResults, finished_runs
-from benchgrid.store.index import Entry, Index
+from benchgrid.store.index import Entry, Index, read_index
+from benchgrid.store.layout import REVISIONS, has_revisions
 
 
 def stored_results(project: Project, index: Index) -> Results:
@@ -25,7 +29,24 @@ def stored_results(project: Project, index: Index) -> Results:
     )
 
 
-def ledger_of(project: Project, index: Index, *, as_stored: bool = False) -> list[CellResult]:
+def whole_ledger(project: Project) -> tuple[list[CellResult], list[str]]:
+    """With the runs of `ab` and `bisect` after each cell's own; and what is damaged in the store."""
+    index = project.read_index(whole=True)
+    cells = ledger_of(project, index)
+    if not has_revisions(project.store):
+        return cells, index.damaged
+    inner, cache = replace(project, store=project.store / REVISIONS), folders.CACHE / REVISIONS
+    found = under_todays_names(
+        without_retracted(read_index(inner.store, cache)), project.config, project.tasks
+    )
+    runs = [run._replace(log=f"{REVISIONS}/{run.log}") for run in found.runs]
+    cells += ledger_of(inner, found._replace(runs=runs), cache)
+    return sorted(cells, key=cell_order), index.damaged + found.damaged
+
+
+def ledger_of(
+    project: Project, index: Index, cache: Path = folders.CACHE, *, as_stored: bool = False
+) -> list[CellResult]:
     """Each cell that was ever measured, with all its `runs`.
 
     With `as_stored`, the definitions are the store's newest, which are the same from any checkout.
@@ -42,7 +63,7 @@ def ledger_of(project: Project, index: Index, *, as_stored: bool = False) -> lis
             ways += definitions.ways(
                 runs, definitions.newest(runs, configured), task.variables if task else {}
             )
-    stored = StoredResults(parse_all(project.store, folders.CACHE, ways), index)
+    stored = StoredResults(parse_all(project.store, cache, ways), index)
 
     # Logs imported under the name of a measured cell are that cell's earlier history.
     entries = [*imports, *(run for runs in finished.values() for run in runs)]

@@ -31,7 +31,7 @@ def finished_runs(index: Index) -> dict[Cell, list[Entry]]:
 
 class StoredResults:
     def __init__(self, parsed: Mapping[str, list[Result]], index: Index) -> None:
-        self._parsed = parsed
+        self.parsed = parsed
         self.left_out = index.left_out
         self._accepted = acceptances(index)
 
@@ -39,7 +39,7 @@ class StoredResults:
         hashes: dict[str, str] = {
             name: run.parts[name][:8] for name in ("source", "command", "environment") if name in run.parts
         }
-        for parsed in self._parsed.get(run.name) or [Result("ok", precision=run.cell.precision)]:
+        for parsed in self.parsed.get(run.name) or [Result("ok", precision=run.cell.precision)]:
             yield Result(
                 status=parsed.status if run.status == "done" else cast(Status, run.status),
                 detail=masked(" ".join(detail.split())) if (detail := parsed.detail or run.detail) else "",

@@ -23,14 +23,13 @@ from benchgrid.model.task import Task
 from benchgrid.plan.batches import batch_name, plain_batches
 from benchgrid.plan.due import Due
 from benchgrid.revisions.versions import Say, Versions
-from benchgrid.store.layout import make_folder
+from benchgrid.store.layout import REVISIONS, make_folder
 from benchgrid.submit import local
 from benchgrid.submit.freeze import is_foreign, read_batch
 from benchgrid.submit.lifecycle import prepare, see_through
 from benchgrid.submit.patience import Patience
 
 # A store within the store. The nightly runs never look into a folder whose name starts with a plus.
-STORE = "+revisions"
 _MOST_JOBS_AT_ONCE = 50
 _MOST_TRIES = 3
 Line = Sequence[tuple[str, Task | None]]  # a cell at each of several commits
@@ -67,7 +66,7 @@ class Jobs:
                 commits={content: commit for content, (commit, _) in known.items()},
                 main={name: kernel.main for name, kernel in self._study.kernels.items()},
             )._asdict()
-            batch.store, batch.purpose = str(self._study.store / STORE), contest.kind
+            batch.store, batch.purpose = str(self._study.store / REVISIONS), contest.kind
             batch.builds = str((folders.STATE / "revisions/builds" / batch.machine).absolute())
         return batches
 
@@ -104,7 +103,7 @@ class Jobs:
         else:
             shutil.rmtree(folder.path, ignore_errors=True)
             batch.name = f"{batch.contest['name']}-{batch_name(batch.planned)}"
-            make_folder(self._study.store, STORE)
+            make_folder(self._study.store, REVISIONS)
             prepare(batch, folder)
             if _wants_images_built_here(batch) and not folder.loss():
                 local.run_script(batch, folder, "images", self._patience)

@@ -10,7 +10,7 @@ from benchgrid.model.cell import Cell
 from benchgrid.model.hotspots import Blame
 from benchgrid.model.metric import labels_text
 from benchgrid.revisions.ab import Compared, Comparison
-from benchgrid.revisions.jobs import STORE
+from benchgrid.store.layout import REVISIONS
 
 VERDICTS = ("broken", "regression", "unknown", "improvement", "steady", "skipped")  # the gravest first
 SAME = "not measured, since none of its files differ"
@@ -64,7 +64,7 @@ def failure_words(outcome: Outcome, names: tuple[str, str]) -> str:
         failed = [("both revisions", failed[1][1])]
     words = []
     for name, (status, reason, run) in failed:
-        log = f" (benchgrid show {STORE}/{run})" if run and status != "skipped" else ""
+        log = f" (benchgrid show {REVISIONS}/{run})" if run and status != "skipped" else ""
         words.append(f"{status} at {name}: {reason}{log}")
     return "; ".join(words)
 

@@ -2,18 +2,21 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from benchgrid.base.database import with_database
+from benchgrid.base.database import Answer, with_database
 from benchgrid.model.cell import Cell
-from benchgrid.store.catalog import SCHEMA, Catalog, series_of
+from benchgrid.store.catalog import SCHEMA, Catalog
 from benchgrid.store.entry import Entry as Entry
+from benchgrid.store.indexing import series_of
 from benchgrid.store.layout import driven_machines as driven_machines
 from benchgrid.store.layout import list_store as list_store
 from benchgrid.store.layout import signature as signature
-from benchgrid.store.recent import recent_entries
+from benchgrid.store.recent import Archive, recent_entries
+
+_FILE = "index.sqlite"
 
 
 class Index(NamedTuple):
@@ -43,11 +46,21 @@ def read_index(store: Path, cache: Path, fingerprints: Collection[str] | None = 
         runs.sort(key=lambda run: run.place)
         return Index(runs, damaged, signature(store, listing), _left_out(runs, totals))
 
-    return with_database(cache / "index.sqlite", SCHEMA, read)
+    return with_database(cache / _FILE, SCHEMA, read)
+
+
+def with_archive(store: Path, cache: Path, work: Callable[[Archive], Answer]) -> Answer:
+    """Do `work`, which asks for runs that a thinned index lacks. It may be started again."""
+
+    def read(database: sqlite3.Connection) -> Answer:
+        Catalog(database).update(store, list_store(store))
+        return work(Archive(database))
+
+    return with_database(cache / _FILE, SCHEMA, read)
 
 
 def _left_out(runs: list[Entry], totals: Mapping[str, int]) -> dict[tuple[Cell, str], int]:
-    ordinary = [run for run in runs if run.kind == "run" and run.status == "done" and run.is_ordinary]
+    ordinary = [run for run in runs if run.is_in_history]
     shown = Counter((run.cell, run.hardware_key) for run in ordinary)
     newest = {(run.cell, run.hardware_key): run for run in ordinary} if totals else {}
     return {

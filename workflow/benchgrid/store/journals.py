@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from benchgrid.model.run import Run, Section, Step
 from benchgrid.store.layout import JOURNAL_SUFFIX
-from benchgrid.store.record import MARK, Damaged, load_run, load_step, place, unseal
+from benchgrid.store.record import MARK, Damaged, load_run, load_step, title, unseal
 
 _FILE_NAME = re.compile(rf"(?P<id>\w+)\.(?P<length>[0-9]+)\.{JOURNAL_SUFFIX}")
 
@@ -78,13 +78,15 @@ class Journals:
             if length < int(named["length"]):
                 self.damaged[name] = f"it was cut to {length} bytes"
             scan = _Scan(name, named["id"])
-            while (offset := file.tell()) < length:
+            offset = 0
+            while offset < length and (text := file.readline(length - offset)):
                 try:
-                    line = unseal(file.readline(length - offset).removeprefix(MARK), file.name)
+                    line = unseal(text.removeprefix(MARK), file.name)
                 except Damaged:  # the lines of other runs follow
                     self.damaged.setdefault(name, f"the line at byte {offset} was changed")
-                    continue
-                file.seek(scan.take(line, file.tell(), length))
+                    offset += len(text)
+                else:
+                    offset = file.seek(scan.take(line, offset + len(text), length))
         return scan.runs
 
 
@@ -104,21 +106,30 @@ class _Scan:
             return offset
         steps = []
         for fields in line["steps"]:
-            sections = (Section(name, 0, size, crc) for name, size, crc in fields["sections"])
-            placed, offset = place(sections, offset)
-            steps.append((fields, placed))
+            sections = []
+            for name, size, crc in fields["sections"]:
+                offset += len(title(name))
+                sections.append(Section(name, offset, size, crc))
+                offset += size + 1
+            steps.append((fields, sections))
         if offset > length:
             return length
-        run = self.runs.setdefault(line["run"], StoredRun(self._file))
+        if not (run := self.runs.get(line["run"])):
+            run = self.runs[line["run"]] = StoredRun(self._file)
         run.whole = run.whole and line["write"] == run.writes
         run.writes += 1
         try:
             run.fields |= self._lengthened(line["set"])
-            for fields, placed in steps:
-                run.steps.append(load_step(self._lengthened(fields) | {"journal": self._journal}, placed))
+            for fields, sections in steps:
+                fields["journal"] = self._journal
+                run.steps.append(load_step(self._lengthened(fields), sections))
         except KeyError:
             run.whole = False
         return offset
 
     def _lengthened(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return fields | {name: self._shared[key] for name, key in fields.get("shared", {}).items()}
+        """`fields`, changed in place, with the shared values for their references."""
+        if "shared" in fields:
+            for name, key in fields.pop("shared").items():
+                fields[name] = self._shared[key]
+        return fields

@@ -12,6 +12,7 @@ from benchgrid.store import format1
 from benchgrid.store.record import FORMAT, seal
 
 IMPORTED, DECLARED = "imported", "declared"
+REVISIONS = "+revisions"  # a store within the store, for the runs of `ab` and `bisect`
 JOURNAL_SUFFIX = "runs"
 _FIXED_FILES = {
     ".gitattributes": b"# Git must not convert the store's line ends.\n* -text -ident\n",
@@ -59,7 +60,11 @@ def list_store(store: Path) -> dict[str, str]:
 
 
 def signature(store: Path, listing: Mapping[str, str]) -> str:
-    return digest([listing, subfolders(store)])
+    return digest([listing, subfolders(store), has_revisions(store) and list_store(store / REVISIONS)])
+
+
+def has_revisions(store: Path) -> bool:
+    return os.access(store / REVISIONS, os.R_OK | os.X_OK)
 
 
 def driven_machines(store: Path) -> set[str]:

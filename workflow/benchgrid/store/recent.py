@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 from benchgrid.model.result import CONFIRM
 from benchgrid.store.catalog import Catalog
@@ -32,25 +33,54 @@ def _of_alarms(runs: Sequence[int], confirming: Collection[int]) -> Iterator[int
             yield from runs[max(position - earlier, 0) : position + 1]
 
 
+class Archive:
+    """Every run of the catalog, on request. Each comes with the words on it."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self._catalog = database, Catalog(database)
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [value for (value,) in self._database.execute(query, values)]
+
+    def named(self, names: Iterable[str]) -> list[Entry]:
+        query = "SELECT id FROM runs WHERE name = ?"
+        return self.entries({id_ for name in names for id_ in self.column(query, name)})
+
+    def of_series(self, names: Iterable[str]) -> list[Entry]:
+        """All runs of the histories that the named ones belong to."""
+        every = {one for name in names for one in self.column("SELECT series FROM runs WHERE name = ?", name)}
+        query = "SELECT id FROM runs WHERE kind = 'run' AND series = ?"
+        return self.entries({id_ for series in every for id_ in self.column(query, series)})
+
+    def entries(self, ids: set[int]) -> list[Entry]:
+        """A run must not be seen without the words on it, nor without a run that took its repeats over."""
+        entries: list[Entry] = []
+        chosen, added = set(ids), ids
+        while added:
+            fresh = self._catalog.entries(added)
+            entries += fresh
+            query = "SELECT id FROM runs WHERE refers_to = ? AND refers_to != ''"
+            added = {id_ for entry in fresh for id_ in self.column(query, entry.name)} - chosen
+            chosen |= added
+        return entries
+
+
 def recent_entries(
     database: sqlite3.Connection, fingerprints: Iterable[str]
 ) -> tuple[list[Entry], dict[str, int]]:
     """The chosen entries, and how many runs each thinned series has in all.
 
-    However old, these are chosen too: imported logs, words that are on no one run, accepted runs, those of
-    alarms, and the last runs of `fingerprints`, which an undone edit may have brought back.
+    However old, these are chosen too: imported logs, words that are on no one run, retractions, accepted
+    runs, those of alarms, and the last runs of `fingerprints`, which an undone edit may have brought back.
     """
-
-    def ids(query: str, *values: object) -> list[int]:
-        return [id_ for (id_,) in database.execute(query, values)]
-
     counts = dict(database.execute("SELECT series, count(*) FROM runs WHERE kind = 'run' GROUP BY series"))
     long = {series: count for series, count in counts.items() if count > NEWEST + OLDER}
-    catalog = Catalog(database)
     if not long:
-        return catalog.every_entry(), {}
+        return Catalog(database).every_entry(), {}
 
-    chosen: set[int] = set()
+    archive = Archive(database)
+    ids = archive.column
+    chosen = set(ids("SELECT id FROM runs WHERE kind = 'retraction'"))
     for (kind,) in database.execute("SELECT DISTINCT kind FROM runs WHERE kind != 'run'").fetchall():
         chosen.update(ids("SELECT id FROM runs WHERE kind = ? AND refers_to = ''", kind))
     confirming = set(ids("SELECT id FROM runs WHERE purpose = ? AND purpose != ''", CONFIRM))
@@ -63,13 +93,4 @@ def recent_entries(
         chosen.update(ids(query, fingerprint, _OF_A_FINGERPRINT))
     accepted = "SELECT refers_to FROM runs WHERE kind = 'acceptance'"
     chosen.update(ids(f"SELECT id FROM runs WHERE name IN ({accepted})"))
-    # A run must not be seen without the words on it, nor without a run that took its repeats over.
-    entries: list[Entry] = []
-    added = chosen
-    while added:
-        fresh = catalog.entries(added)
-        entries += fresh
-        query = "SELECT id FROM runs WHERE refers_to = ? AND refers_to != ''"
-        added = {id_ for entry in fresh for id_ in ids(query, entry.name)} - chosen
-        chosen |= added
-    return entries, long
+    return archive.entries(chosen), long

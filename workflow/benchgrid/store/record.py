@@ -13,6 +13,8 @@ from benchgrid.model.run import Run, Section, Step
 FORMAT = 2
 MARK = b"#### benchgrid "
 _CRC = b', "crc": '
+_STEP_FIELDS, _RUN_FIELDS = frozenset(Step.__slots__), frozenset(Run.__slots__)
+_decode = json.JSONDecoder().decode
 
 
 class Damaged(Exception):
@@ -27,7 +29,7 @@ def seal(data: dict[str, Any]) -> bytes:
 
 def unseal(text: bytes, name: str) -> dict[str, Any]:
     try:
-        data = json.loads(text)
+        data = _decode(text.decode())
         newer = data.get("format", FORMAT) > FORMAT
     except (ValueError, AttributeError, TypeError, RecursionError) as error:
         raise Damaged("it is not a whole record") from error
@@ -41,15 +43,19 @@ def unseal(text: bytes, name: str) -> dict[str, Any]:
     return data
 
 
+def _known(fields: Mapping[str, Any], names: frozenset[str]) -> Mapping[str, Any]:
+    """Fields that a later release added are passed over."""
+    return fields if names.issuperset(fields) else {name: fields[name] for name in names & fields.keys()}
+
+
 def load_step(fields: Mapping[str, Any], sections: list[Section]) -> Step:
-    """Fields that a later release added are passed over, here and in `load_run`."""
-    step = Step(**{name: fields[name] for name in Step.__slots__ if name in fields})
+    step = Step(**_known(fields, _STEP_FIELDS))
     step.sections = sections
     return step
 
 
 def load_run(fields: Mapping[str, Any], steps: list[Step]) -> Run:
-    run = Run(**{name: fields[name] for name in Run.__slots__ if name in fields})
+    run = Run(**_known(fields, _RUN_FIELDS))
     cell = fields["cell"]
     run.cell = Cell(cell["machine"], cell["kernel"], cell["precision"], tuple(sorted(cell["params"].items())))
     run.steps = steps
@@ -74,9 +80,9 @@ def place(sections: Iterable[Section], offset: int) -> tuple[list[Section], int]
 
 def read_sections(file: BinaryIO, step: Step) -> dict[str, bytes]:
     output = {}
-    for section in step.sections:
-        file.seek(section.offset)
-        output[section.name] = data = file.read(section.size)
-        if len(data) != section.size or zlib.crc32(data) != section.crc:
+    for name, offset, size, crc in step.sections:
+        file.seek(offset)
+        output[name] = data = file.read(size)
+        if len(data) != size or zlib.crc32(data) != crc:
             raise Damaged("its output was cut or changed")
     return output

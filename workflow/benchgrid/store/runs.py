@@ -1,9 +1,10 @@
 """Reading runs of either format. A run is named MACHINE/FOLDER/RUN."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from benchgrid.model.run import Run, Step
 from benchgrid.store import format1
@@ -48,7 +49,7 @@ class RunFolder:
 
     def stamp(self, stem: str) -> str:
         """It changes when one of the run's files does."""
-        return " ".join(self._stamps[file] for file in self._files(stem))
+        return " ".join([self._stamps[file] for file in self._files(stem)])
 
     def describe(self, stem: str) -> str:
         """Where the run lies, for a message."""
@@ -76,29 +77,59 @@ def read_run(store: Path, name: str) -> Run:
         return RunFolder(store, folder).read(stem)
 
 
-def _open_output(store: Path, name: str, step: Step) -> BinaryIO:
-    return (
-        open_journal((store / name).parent, step.journal) if step.journal else format1.open_log(store, name)
-    )
+class Outputs:
+    """Reads what steps printed and wrote. It keeps the last file open for the next step."""
+
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._source: tuple[str, str] | None = None
+        self._file: BinaryIO | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def _close(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
+
+    def read(self, name: str, step: Step) -> dict[str, bytes]:
+        """The output of a step of that run, by section."""
+        source = name.rpartition("/")[0] if step.journal else name, step.journal
+        if not self._file or source != self._source:
+            self._close()
+            self._source = source
+            if step.journal:
+                self._file = open_journal(self._store / source[0], step.journal)
+            else:
+                self._file = format1.open_log(self._store, name)
+        return read_sections(self._file, step)
+
+    def verify(self, name: str, record: Run) -> None:
+        """Raise Damaged unless the store holds all of the output that the record lists."""
+        for step in record.steps:
+            self.read(name, step)
 
 
 def read_output(store: Path, name: str, step: Step) -> dict[str, bytes]:
     """What a step printed and wrote, by section."""
-    with _open_output(store, name, step) as file:
-        return read_sections(file, step)
-
-
-def verify(store: Path, name: str, record: Run) -> None:
-    """Raise Damaged unless the store holds all of the output that the record lists."""
-    if record.steps:
-        with _open_output(store, name, record.steps[0]) as file:
-            for step in record.steps:
-                read_sections(file, step)
+    with Outputs(store) as outputs:
+        return outputs.read(name, step)
 
 
 def text_of(output: Mapping[str, bytes]) -> str:
     """The output as one text. What was printed is left out if a kept file repeats it, as tee's does."""
-    files = [data for name, data in output.items() if name.startswith("file:")]
-    printed = dict.fromkeys(data for name, data in output.items() if not name.startswith("file:"))
-    parts = [*(data for data in printed if data not in files), *files]
-    return "\n".join(data.decode("utf-8-sig", "replace") for data in parts)
+    files: list[bytes] = []
+    printed: list[bytes] = []
+    for name, data in output.items():
+        if name.startswith("file:"):
+            files.append(data)
+        elif data not in printed:
+            printed.append(data)
+    if files:
+        printed = [data for data in printed if data not in files]
+    # The codec utf-8-sig does the same, but in Python and ten times as slowly.
+    return "\n".join([data.removeprefix(BOM_UTF8).decode(errors="replace") for data in printed + files])

@@ -14,7 +14,7 @@ from benchgrid.model.hotspots import Profile
 from benchgrid.model.run import Run, Step
 from benchgrid.parse.extract import read_repeat
 from benchgrid.parse.value import Invalid
-from benchgrid.store.layout import subfolders
+from benchgrid.store.layout import DECLARED, subfolders
 from benchgrid.store.record import Damaged
 from benchgrid.store.runs import RunFolder, read_output, text_of
 
@@ -99,16 +99,22 @@ class Ledger(Arena):
         self._pair_up(turns)
 
     def _stored(self) -> Iterator[tuple[str, Run]]:
-        contest, machine = self.contest, self._batch.machine
-        for folder in subfolders(self._store / machine):
+        contest = self.contest
+        retracted = {word.refers_to for _, word in self._runs_in(DECLARED) if word.kind == "retraction"}
+        for folder in subfolders(self._store / self._batch.machine):
             if not folder.startswith(f"{contest.name}-"):
                 continue
-            runs = RunFolder(self._store, f"{machine}/{folder}")
-            for stem in runs.stems:
-                with suppress(Damaged):
-                    run = runs.read(stem)
-                    if run.fingerprint in self.tasks and (run.planned >= contest.asked or not contest.afresh):
-                        yield f"{machine}/{folder}/{stem}", run
+            for name, run in self._runs_in(folder):
+                wanted = run.fingerprint in self.tasks and name not in retracted
+                if wanted and (run.planned >= contest.asked or not contest.afresh):
+                    yield name, run
+
+    def _runs_in(self, batch: str) -> Iterator[tuple[str, Run]]:
+        folder = f"{self._batch.machine}/{batch}"
+        runs = RunFolder(self._store, folder)
+        for stem in runs.stems:
+            with suppress(Damaged):
+                yield f"{folder}/{stem}", runs.read(stem)
 
     def _pair_up(self, turns: Mapping[str, Mapping[str, Sample]]) -> None:
         """A turn that a kill cut in half is dropped. Of two with the same number, the later counts."""
