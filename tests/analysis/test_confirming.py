@@ -84,13 +84,9 @@ def test_regressions_that_edits_mended_are_no_second_mode(edited, verdict):
 
 
 def test_two_runs_with_outliers_make_no_level():
-    def hit(day, *samples):
-        one = rate(day, 100)
-        return replace(one, readings=(replace(one.readings[0], samples=samples),))
-
-    runs = [*nightly(steady(27)).history, rate(27, 85), rate(28, 100), hit(29, 98, 66, 54, 102, 101, 66)]
+    runs = nightly([*steady(27), 88, 98, [77, 77, 100, 63, 100, 100]]).history
     assert outcome(*runs) == ("steady", WANTED)
-    assert outcome(*runs, *(rate(29, 84, purpose=CONFIRM) for _ in range(2))) == ("regression", [])
+    assert outcome(*runs, *(rate(29, 86, purpose=CONFIRM) for _ in range(2))) == ("regression", [])
 
 
 def test_a_run_that_shared_its_cores_is_no_verdict():

@@ -96,13 +96,13 @@ def test_an_early_drop_is_named_once_it_can_be_judged(good):
     assert change_of(values).since == night(good)
 
 
-@pytest.mark.parametrize(("first", "verdict"), [(107, "steady"), (200, "regression")])
+@pytest.mark.parametrize(("first", "verdict"), [(108, "steady"), (200, "regression")])
 def test_a_lucky_first_run_of_a_series_that_only_seems_quiet_is_no_level(first, verdict):
     peers = [
         nightly([[100 + 2.2 * (-1) ** night] for night in range(30)], params={"n": str(n)})
         for n in range(300)
     ]
-    lucky = nightly([first, *(100 + 0.9 * (-1) ** night for night in range(29))])
+    lucky = nightly([first, *(100 + (-1) ** night for night in range(29))])
     assert judge(project(lucky, *peers)).changes[0].verdict == verdict
 
 

@@ -31,7 +31,7 @@ class LongPast(Nights):
             run = replace(model, order=when, planned=when, started=when, finished=when, steps=[], **fields)
             writer = RunWriter(STORE, f"{folder}/k-{self._count}", run, journal)
             printed = f"rate: {rate * self._chance.gauss(1, 0.01)}\n".encode()
-            writer.add(replace(model.repeats[0], wall_time=0.01), {"stdout": printed}, now=False)
+            writer.add(model.repeats[0], {"stdout": printed}, now=False)
             writer.finish("done")
 
     def first_run_of(self, change):
