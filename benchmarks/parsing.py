@@ -1,6 +1,6 @@
 """Time and peak memory of `benchgrid parse --json` on large logs.
 
-    python benchmarks/parsing.py [--megabytes 100] [LOG...]
+    python benchmarks/parsing.py [--megabytes 100] [--only TEXT] [LOG...]
 
 Each kind of log is measured at a quarter of the size and at the full size, which shows whether time grows
 linearly. Given LOG files, their concatenation is one more kind. Exits 1 if a kind misses the target.
@@ -54,6 +54,12 @@ def mpi_tables() -> Iterator[str]:
             yield f"{2**power:13}{1000:13}{ranks + 0.25:13.2f}{ranks + 0.75:13.2f}{ranks + 0.5:13.2f}\n"
 
 
+def osu_tables() -> Iterator[str]:
+    """One fact on each short line."""
+    rows = "".join(f"{2**power:<10}{1.25 * 2**power:18.2f}\n" for power in range(23))
+    return itertools.repeat(f"# OSU MPI Latency Test v7.3\n# Size          Latency (us)\n{rows}")
+
+
 def json_document() -> Iterator[str]:
     """One document of Google Benchmark's that never ends."""
     yield '{\n  "benchmarks": [\n'
@@ -85,6 +91,13 @@ def table() -> Iterator[str]:
         yield f"copy,{size},{size / 7:.6f},{size / 9:.6f}\n"
 
 
+def dense_table() -> Iterator[str]:
+    """Two facts in each 18 bytes."""
+    yield "n,time_ms,gflops\n"
+    for size in itertools.count(1):
+        yield f"{size},{size % 97}.5,{size % 13}.25\n"
+
+
 def measure(pieces: Iterable[str], megabytes: float) -> tuple[float, float]:
     """Seconds, and peak megabytes of memory."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as log:
@@ -106,6 +119,7 @@ def measure(pieces: Iterable[str], megabytes: float) -> tuple[float, float]:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     options.add_argument("--megabytes", type=float, default=100)
+    options.add_argument("--only", default="", metavar="TEXT", help="the kinds whose names hold this")
     options.add_argument("logs", nargs="*", type=Path, metavar="LOG")
     arguments = options.parse_args()
     kinds = {
@@ -113,16 +127,20 @@ def main() -> None:
         "perf -I -x,": perf_intervals,
         "perf -I -A": perf_intervals_as_text,
         "MPI tables": mpi_tables,
+        "OSU tables": osu_tables,
         "JSON document": json_document,
         "JSON lines": json_lines,
         "JSON array": json_array,
         "CSV": table,
+        "dense CSV": dense_table,
     }
     if texts := [path.read_text(errors="replace") + "\n" for path in arguments.logs]:
         kinds["given logs"] = lambda: itertools.cycle(texts)
     size, missed = arguments.megabytes, False
     print(f"{'log':16}{f'{size / 4:g} MB':>10}{f'{size:g} MB':>10}{'peak memory':>14}")
     for name, pieces in kinds.items():
+        if arguments.only.lower() not in name.lower():
+            continue
         quarter, _ = measure(pieces(), size / 4)
         seconds, memory = measure(pieces(), size)
         missed |= seconds > MOST_SECONDS_PER_100_MB * max(1, size / 100) or memory > MOST_MEGABYTES

@@ -67,3 +67,9 @@ def test_a_unit_in_a_counters_name(name, number, wanted):
 def test_a_counter_that_is_a_rate_adds_to_the_unit_in_its_name():
     facts = parse_text(f"{HEADER}BM_a   1 ns   1 ns   5 GFLOP/s=1.5k/s Read (GB)=2/s wait_ms=3us\n")
     assert [fact[2:4] for fact in facts][-3:] == [(1.5e12, "FLOP/s"), (2e9, "B/s"), (3e-6, "s")]
+
+
+def test_a_counter_with_the_name_of_a_time_does_not_replace_it():
+    entry = '{"name": "BM_a", "real_time": 5, "cpu_time": 4, "time_unit": "ns", "cpu_time": 0.25}'
+    facts = parse_text(f'{{"benchmarks": [{entry}]}}\n')
+    assert {fact.metric: fact.value for fact in facts} == {"time": 5e-9, "cpu_time": 4e-9}

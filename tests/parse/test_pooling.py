@@ -50,6 +50,11 @@ def times(request):
         ("rate", "100", "1000"),
         ("duration", "10", "60"),
         ("ts", "16", "32"),
+        ("stop_at", "0.1", "0.5"),
+        ("latency_ms", "10", "100"),
+        ("requests_per_sec", "100", "1000"),
+        ("p1", "0.1", "0.5"),
+        ("cpu_pct", "10", "50"),
         ("iteration", "100", "1000"),
         ("sample", "0.1", "0.5"),
         ("reps", "1", "10"),
@@ -62,6 +67,27 @@ def test_an_ambiguous_column_is_named_until_labels_settles_it(times, name, first
         times(table)
     assert times(table, labels=(stem,)) == {f"{stem}={first}": 2.5, f"{stem}={second}": 30.5}
     assert times(table, labels=(name,)) == {f"{name}={first}": 2.5, f"{name}={second}": 30.5}
+
+
+def test_a_data_frames_index_can_be_a_label(times):
+    assert times(",time_s\n1,2\n4,30\n", labels=("index",)) == {"index=1": 2, "index=4": 30}
+
+
+@pytest.mark.parametrize(
+    ("name", "passed", "failed"),
+    [
+        ("job_status", "COMPLETED", "PREEMPTED"),
+        ("state", "done", "OOM"),
+        ("verification", "PASSED", "FAILED"),
+        ("is_valid", "true", "false"),
+        ("timed_out", "false", "true"),
+        ("exit", "0", "137"),
+    ],
+)
+def test_a_verdict_may_have_another_name(times, name, passed, failed):
+    assert times(f"{name},time_s\n{passed},2\n") == {"": 2}
+    with pytest.raises(Invalid, match=f"{name} is {failed}"):
+        times(f"{name},time_s\n{passed},2\n{failed},3\n")
 
 
 def test_a_column_named_repeat_can_be_a_label_too(times):
@@ -84,6 +110,9 @@ def test_naming_a_column_as_a_metric_says_that_it_is_measured(times):
         ("setup_ms,time_s\n1.1,2\n1.2,3\n", {"": 2.5}),
         ("gflops,max_latency_us,time_s\n10,1,2\n20,5,3\n", {"": 2.5}),
         ("version,time_s\n2025-01-01,2\n2026-01-01,3\n", {"version=2025-01-01": 2, "version=2026-01-01": 3}),
+        ("ms_per_step,time_s\n5.213,2\n2.077,3\n", {"": 2.5}),
+        ("limit,time_s\n01:00:00,2\n02:00:00,3\n", {"limit=01:00:00": 2, "limit=02:00:00": 3}),
+        ("state,use_validation,time_s\ngas,false,2\n", {"state=gas;use_validation=false": 2}),
         ("job,time_s\n101,2\n102,3\n", {"": 2.5}),
         ("job,time_s\nsmall,2\nlarge,30\n", {"job=small": 2, "job=large": 30}),
         ("msg,time_s\n8,2\n1024,30\n", {"msg=8": 2, "msg=1024": 30}),
@@ -132,6 +161,9 @@ def test_a_row_with_a_failure_for_its_result_is_not_passed_over(times, name, row
             '[{"wait_ms": 1, "runs": [{"time_s": 2}]}, {"wait_ms": 10, "runs": [{"time_s": 30}]}]',
             "differ in wait",
         ),
+        ("csv", ",time_s\n1,2\n2,4\n4,8\n", "differ in index"),
+        ("csv", ",wait_ms,time_s\n0,10,2\n1,100,30\n", "differ in wait"),
+        ("csv", "x,time_s\nN/A,2\n0.5,30\n", "differ in x"),
         ("csv", "n time_s\n1 200\n", "found nothing"),
         ("csv", "n,time_s\n1,2 5\n", "'2 5', not a number"),
         ("jsonl", '{"n": 1, "time_s": 2}\n{"n": 2, "time_s": 3,5}\n', "line 2 is not JSON"),

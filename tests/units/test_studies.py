@@ -273,6 +273,7 @@ def test_values_that_look_like_ranges_are_text_in_a_list_or_a_case(load):
     ("text", "words"),
     [
         ("run: 'x {n} {nn:04d}', params: {n: [1, 2]}", "nn is no parameter or variable; did you mean n?"),
+        ("run: 'x {n}', params: {n: 1}, forbid: ['bad {n:04d}']", "{n:04d} is no placeholder"),
         ("run: x, params: {n: [1, 2]}", "params.n: n=1 and n=2 are one experiment"),
         ("run: 'x {n}', params: {n: [1e3, 1000]}", "n=1e3 and n=1000 are one experiment"),
         ("run: 'x {m}', params: {n: [4, 5]}, derive: {m: n // 2}", "n=4 and n=5 are one experiment"),

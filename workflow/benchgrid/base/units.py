@@ -37,6 +37,7 @@ _SPELLINGS: tuple[tuple[str, dict[str, int] | dict[str, str], str, str], ...] = 
     ("OPS", _DECIMAL, "ops/s", "1"),
     ("[Oo]ps", {prefix: _DECIMAL[prefix] for prefix in "kKMGTP"}, "ops/s", "1"),
     ("SYPD|(?:years?|yr)/day", {"": 1}, "years/day", "1"),
+    ("SDPD", {"": 1}, "years/day", str(1 / 365)),
     ("tau/day", {"": 1}, "tau/day", "1"),
     ("Hz", _DECIMAL, "Hz", "1"),
     ("J|[Jj]oules?", _DECIMAL, "J", "1"),

@@ -7,10 +7,10 @@ from benchgrid.base.units import MULTIPLES, thing_of
 from benchgrid.parse.shared.columns import column, is_count, is_outcome
 
 _WORD = r"[^\W\d_](?:[^\W\d_]|-(?=[^\W\d_]))*+"
-_OTHER = r"[\d.]++(?:[eE][-+]?\d++)?"
+_OTHER = r"[\d.]++(?:[eE][-+]?\d++)?+"
 _PLUS_MINUS = r"(?:±|\+/?-)\ *+"
 _AFTER = re.compile(
-    rf"""(?:\ *+{_PLUS_MINUS}{_OTHER}\)?         # 1.2 ± 0.1 ms
+    rf"""(?:\ *+{_PLUS_MINUS}{_OTHER}(?:\ ?\))?  # 1.2 ± 0.1 ms
       | \ *+\({_PLUS_MINUS}{_OTHER}%?\)          # 1.2 (± 0.1) ms
       | \({_OTHER}\)                             # 1.2(1) ms
       | (?:[-–/]{_OTHER})++                      # 1.0-1.5 ms, 1.0/1.2/1.5 ms
@@ -45,7 +45,7 @@ _PLAIN_WORDS = """
     wall walltime wallclock wall-clock clock real user sys system cpu gpu host device kernel idle
     time runtime latency bandwidth throughput rate speedup efficiency faster slower better worse higher lower
     x times fold ok okay done pass fail success successful valid correct complete good true false yes
-    single double half float serial parallel read write cold warm
+    single double half float serial parallel read write cold warm n/a na nan inf none
 """
 _PLAIN = frozenset(_PLAIN_WORDS.split())
 

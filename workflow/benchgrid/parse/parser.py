@@ -1,6 +1,6 @@
 """The base of every format's parser."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import isfinite, nan
 from types import MappingProxyType
 
@@ -10,6 +10,7 @@ from benchgrid.parse.log import Labels, Log
 from benchgrid.parse.shared.values import scale
 
 NO_LABELS: Labels = MappingProxyType({})
+Figure = tuple[int, str, str]  # a place in a row, with its metric and printed unit
 
 
 class Parser:
@@ -110,12 +111,13 @@ class Parser:
         else:
             self.add(metric, None, base, labels, role, line, role == "info", f"{metric} is {printed}")
 
-    def results(self, labels: Labels, figures: Iterable[tuple[str, str, str]], line: int = 0) -> None:
-        """`number` for each metric, printed value and unit of a row, at half the cost: they share labels."""
+    def results(self, labels: Labels, cells: Sequence[str], columns: Iterable[Figure], line: int = 0) -> None:
+        """`number` for these columns of a row, at half the cost: they share labels."""
         log, name, line = self.log, self.name, line or self.log.line
         row = hash((name, *labels, *labels.values()))
         repeats, shared, shared_repeat = log.repeats, labels, 0
-        for metric, printed, unit in figures:
+        for place, metric, unit in columns:
+            printed = cells[place]
             exponent, convert, base = scale(unit)
             try:
                 value = nan if convert or log.cut else float(printed + exponent)

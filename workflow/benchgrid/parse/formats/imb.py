@@ -4,7 +4,7 @@ import math
 import re
 
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.values import is_number, scale, snake
+from benchgrid.parse.shared.values import is_number, is_row_of_numbers, scale, snake
 
 _TITLE = r"#\s++Intel ?\(R\) MPI Benchmarks?(?: Suite)? V?"
 _VERSION = re.compile(rf"{_TITLE}((\d++)[^,]*+)")
@@ -46,7 +46,7 @@ class Imb(Parser):
         self.call_follows = False
         self.labels: dict[str, str] = {}
         self.headers: list[str] = []
-        self.rows: list[tuple[int, dict[str, str]]] = []  # they wait until the unit of their rates is known
+        self.rows: list[tuple[int, list[str]]] = []  # they wait until the unit of their rates is known
 
     def read(self, line: str) -> bool:
         if line[0].isdigit():
@@ -54,6 +54,7 @@ class Imb(Parser):
         if _is_header(line):
             self._end_table()
             self.headers = line.split()
+            self.reads_first = True
         elif line.startswith("# Benchmarking "):
             self._end_table()
             self.labels, self.headers = {"op": snake(line.split()[2])}, []
@@ -75,6 +76,17 @@ class Imb(Parser):
             return False
         return True
 
+    def read_first(self, line: str) -> bool:
+        if not is_row_of_numbers(line) or len(cells := line.split()) != len(self.headers):
+            return False
+        self._keep(cells)
+        return True
+
+    def _keep(self, cells: list[str]) -> None:
+        self.rows.append((self.log.line, cells))
+        if len(self.rows) == _MOST_ROWS:
+            self._end_table()
+
     def _row(self, line: str) -> bool:
         cells = line.split()
         if match := _LEFT_OUT.match(line):
@@ -83,9 +95,7 @@ class Imb(Parser):
                 base = scale(unit or self.megabytes)[2]
                 self.add(metric, None, base, labels, "counter", note=f"IMB reports {match[2]}")
         elif len(cells) == len(self.headers) and all(map(is_number, cells[:-1])) and cells[0].isdigit():
-            self.rows.append((self.log.line, dict(zip(self.headers, cells, strict=True))))
-            if len(self.rows) == _MOST_ROWS:
-                self._end_table()
+            self._keep(cells)
         else:
             return False
         return True
@@ -99,21 +109,22 @@ class Imb(Parser):
         rows, self.rows = self.rows, []
         if not rows:
             return
-        self._learn_megabytes(rows[-1][1])
-        common = self._labels()
-        named = [(name, label) for name, label in _LABELS.items() if name in self.headers]
-        columns = [(name, *_COLUMNS[name]) for name in self.headers if name in _COLUMNS]
-        for line, row in rows:
-            labels = common | {label: row[name] for name, label in named}
-            figures = [(metric, row[name], unit or self.megabytes) for name, metric, unit in columns]
-            self.results(labels, figures, line)
-            if (
-                (defects := row.get("defects"))
-                and is_number(defects)
-                and not float(defects) <= _LARGEST_DEFECT
-            ):
-                self.fail(f"IMB's check found defects of {defects}", line)
-            self.release()
+        self._learn_megabytes(dict(zip(self.headers, rows[-1][1], strict=True)))
+        labels = self._labels()
+        places = {name: place for place, name in enumerate(self.headers)}
+        named = [(places[name], label) for name, label in _LABELS.items() if name in places]
+        columns = [(place, *_COLUMNS[name]) for name, place in places.items() if name in _COLUMNS]
+        figures = [(place, metric, unit or self.megabytes) for place, metric, unit in columns]
+        checked = places.get("defects")
+        for line, cells in rows:
+            for place, label in named:
+                labels[label] = cells[place]
+            self.results(labels, cells, figures, line)
+            if checked is not None:
+                if is_number(defects := cells[checked]) and not float(defects) <= _LARGEST_DEFECT:
+                    self.fail(f"IMB's check found defects of {defects}", line)
+                self.release()
+        self.release()
 
     def _learn_megabytes(self, row: dict[str, str]) -> None:
         """A megabyte went from 2^20 to 10^6 bytes. A size with its time and rate shows which one is meant."""

@@ -3,7 +3,7 @@
 import re
 
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.values import NUMBER, is_number, snake
+from benchgrid.parse.shared.values import NUMBER, is_number, is_row_of_numbers, snake
 
 _TITLE = re.compile(
     r"# ?OSU (MPI(?:-\w++)?|OpenSHMEM|UPC\+*|NCCL|XCCL|RCCL)?[ _]?(.*?)(?: Test)?(?: (v\d\S*))?"
@@ -57,6 +57,9 @@ class Osu(Parser):
         self.release()
         return True
 
+    def read_first(self, line: str) -> bool:
+        return bool(self.columns and is_row_of_numbers(line)) and self._row(line.split())
+
     def _header(self, line: str) -> bool:
         columns, end = [], 0
         while match := _COLUMN.match(line, end):
@@ -70,6 +73,7 @@ class Osu(Parser):
             return False
         self.sized = columns[0][0] == "size"
         self.columns = columns[self.sized :]
+        self.reads_first = True
         return True
 
     def _row(self, cells: list[str]) -> bool:

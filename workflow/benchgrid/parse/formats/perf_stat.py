@@ -59,6 +59,7 @@ class PerfStat(Parser):
         self.events: set[str] = set()
         self.threads: dict[str, str] = {}
         self.separator = ","
+        self.is_text = False  # its rows are aligned, and not those of -x
 
     def read(self, line: str) -> bool:
         if line[0] in "#([" and self._comment(line):
@@ -87,6 +88,16 @@ class PerfStat(Parser):
         self.trusted = self.trusted and self.strays <= _MOST_STRAY_LINES
         return False
 
+    def read_first(self, line: str) -> bool:
+        """The short way for an interval's row of an event that has been seen."""
+        if not (self.running and line[0].isdigit()):
+            return False
+        row = text_row(line) if self.is_text else csv_row(line, self.separator)
+        if not (row and row.time and row.event in self.events and (self.is_text or row.share)):
+            return False
+        self._count(row)
+        return True
+
     def _row(self, line: str) -> Row | None:
         if '"counter-value"' in line:
             return json_row(line)
@@ -96,6 +107,7 @@ class PerfStat(Parser):
             return row
         if row := text_row(line):
             if self.running and row.time and (row.event in self.events or self.time in ("", row.time)):
+                self.is_text = self.separator not in " \t"
                 return row
             marked = row.remark or row.share or row.error or row.unit or row.value[0] == "<"
             plain = row.event.isalpha() and len(row.value) < 5  # "3 branches" may be prose
@@ -172,7 +184,7 @@ class PerfStat(Parser):
                 self.info("interval_end", time, "s", {**labels, "interval": str(self.intervals)})
             labels["interval"] = str(self.intervals)
             self.events.add(event)
-            self.running = True
+            self.running = self.reads_first = True
         if place:
             labels.update([self._place(place)])
         if cgroup:

@@ -54,6 +54,7 @@ def text_row(line: str) -> Row | None:
     return Row(time, cpu or group, ungrouped(count), unit or old_unit, event, cgroup, *notes(tail or ""))
 
 
+@lru_cache(maxsize=1024)
 def notes(tail: str) -> tuple[str | None, str | None, str | None]:
     """The error, share and remark at the end of a text row, or on a line of their own below it."""
     error, share = (_ERROR.search(tail), _SHARE.search(tail)) if "%" in tail else (None, None)

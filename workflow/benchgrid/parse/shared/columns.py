@@ -22,6 +22,8 @@ class Column(NamedTuple):
     place: str = ""  # its number in the row, where several results have one name
 
 
+INDEX = "index"  # the name for a column that has none
+
 _BRACKETED = re.compile(r"([^(\[]*+)[(\[]((?:1/)?[^)\]\d]++)[)\]]")
 _CAMEL_HUMP = re.compile(r"(?:(?<=[a-z]{2})|(?<=[a-z][MUN]s))(?=[A-Z][a-z])")
 _PER_SECOND = re.compile(r"(?:_per_|_|/)s(?:ec|econd)?$", re.IGNORECASE)
@@ -72,11 +74,12 @@ _OUTCOMES = _words(
 )
 _STATISTICS = _words("mean median avg average min max std stddev stdev sd best worst peak")
 _PERCENTILE = re.compile(r"p?\d+")
-# A name that is made of nothing but these words and statistics is never taken for a setting.
+# A measure whose name has only these words and statistics is never taken for a setting.
 _NEVER_SET = _words(
     "time runtime walltime wall cpu gpu real user sys total elapsed latency bandwidth bw throughput flops "
     "speedup efficiency error residual checksum misses ipc in"
 )
+_SOMETIMES_SET = _words("latency bandwidth bw error")  # alone, these also describe a network or a solver
 _OFTEN_SET = _words("rate value min max total temperature")  # as in `learning_rate` and `max_depth`
 _SETTINGS = _words("limit cap timeout interval delay period target bound tol tolerance threshold budget dt")
 _CLOCKS = _words("ts start_time end_time")  # or a tile size, and the bounds of a simulation
@@ -94,7 +97,7 @@ _PLACES = _words("host hostname commit note notes comment comments remarks messa
 _CIRCUMSTANCES = _words("timestamp date datetime pid job job_id jobid uuid")
 # Beside a measure, as in `latency_ms_count`, these are not in its unit.
 UNITLESS = _COUNTS | _words("n num cv var variance ratio rel relative outliers")
-EXIT_CODES = _words("status exit_code exitcode exit_status returncode return_code rc failed")
+EXIT_CODES = _words("status exit exit_code exitcode exit_status returncode return_code rc failed timed_out")
 _VERDICTS = EXIT_CODES | _words("valid ok passed pass success correct verified check validation")
 
 
@@ -104,9 +107,9 @@ def column(header: str) -> Column:
     words, base = name.split("_"), base_unit(unit)[1]
     if name in _REPEATS:
         return Column("repeat", name, doubt="" if name == "run_id" else "gaps")
-    if name in _CLOCKS:
+    if name in _CLOCKS or words[-1] == "at":
         return Column("info", name, doubt="round")
-    if name in _CIRCUMSTANCES | _PLACES or words[-1] in ("timestamp", "date", "at") or "unix" in words:
+    if name in _CIRCUMSTANCES | _PLACES or words[-1] in ("timestamp", "date") or "unix" in words:
         return Column("info", name, doubt="any" if name in _PLACES else "")
     if name in _VERDICTS:
         return Column("verdict", name)
@@ -128,12 +131,11 @@ def column(header: str) -> Column:
 
 def _doubt(words: list[str], base: str) -> Doubt:
     """No name proves that a column is measured: `think_time` is set, and `solve_time` is not."""
-    if all(word in _NEVER_SET or _is_statistic(word) for word in words):
-        return ""
     is_speed = bool(better_for(base))
-    if "per" in words and is_speed:
-        return ""
-    if not _SETTINGS.isdisjoint(words) or words[-1] == "step":
+    is_plain = all(word in _NEVER_SET or _is_statistic(word) for word in words)
+    if is_plain and (is_speed or not _MEASURES.isdisjoint(words)):
+        return "round" if len(words) == 1 and words[0] in _SOMETIMES_SET else ""
+    if is_setting("_".join(words)):
         return "any"
     if is_speed or (len(words) == 1 and words[0] in _OFTEN_SET):
         return "round"
@@ -148,6 +150,12 @@ def _is_statistic(word: str) -> bool:
 def label_of(name: str) -> str:
     """The label for a column that the config names. `repeat` is taken, as every fact has it."""
     return "repeat_column" if name == "repeat" else name
+
+
+def is_setting(name: str) -> bool:
+    """Whether the name is that of a limit or the like: `time_step`, but not `time_per_step`."""
+    words = name.partition("_per_")[0].split("_")
+    return not _SETTINGS.isdisjoint(words) or words[-1] == "step"
 
 
 def is_outcome(name: str) -> bool:

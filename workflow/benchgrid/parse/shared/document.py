@@ -109,7 +109,8 @@ class DocumentParser(Parser):
             elif nodes and nodes[-1].key not in self.unread:
                 if "\\" in text:
                     text = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), text)
-                nodes[-1].fields[self._next_key()] = Field(bare or text, number)
+                # Google Benchmark prints a user's counter after its own keys, even one of the same name.
+                nodes[-1].fields.setdefault(self._next_key(), Field(bare or text, number))
         if nodes:
             self._recognise(nodes[-1])
         else:

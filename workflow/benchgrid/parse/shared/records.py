@@ -6,7 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from benchgrid.base.units import base_unit, better_for, better_for_metric, is_unit
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.columns import Column, column, is_count, is_outcome, label_of, unit_of
+from benchgrid.parse.shared.columns import (
+    INDEX,
+    Column,
+    column,
+    is_count,
+    is_outcome,
+    is_setting,
+    label_of,
+    unit_of,
+)
 from benchgrid.parse.shared.repeats import Repeats
 from benchgrid.parse.shared.values import NUMBER, is_number, precision, scale, snake
 from benchgrid.parse.shared.verdicts import ABSENT, FAILED, failure_of, is_failure, is_verdict
@@ -63,10 +72,11 @@ def settle(
 
 
 def _as_told(header: str, field: Column, told: Mapping[str, str]) -> Column | None:
-    for name in (snake(header), field.name):
+    names = (field.name or INDEX, snake(header))
+    for name in reversed(names):
         if told.get(name) == "label":
             return Column("label", label_of(name))
-    for name in (field.name, snake(header)):
+    for name in names:
         if told.get(name) == "result":
             return Column("result", name, field.unit)
     return None
@@ -74,17 +84,18 @@ def _as_told(header: str, field: Column, told: Mapping[str, str]) -> Column | No
 
 def _by_first_cell(field: Column, cell: str, measured: bool) -> Column:
     if not field.name:  # the index of a data frame, which either counts its rows or names them
-        is_counter = cell in ("", "0", "1") or _DATE.match(cell)
-        return Column("repeat", "") if is_counter else Column("label", "index")
-    if _DATE.match(cell) and field.kind != "label":
-        return Column("info", field.name)
+        if not cell or _DATE.match(cell):
+            return Column("info", "")
+        return Column("repeat", INDEX, doubt="gaps") if cell in ("0", "1") else Column("label", INDEX)
+    if _DATE.match(cell):
+        return Column("label" if field.kind == "label" or is_setting(field.name) else "info", field.name)
     if field.kind == "repeat" and field.name != "run_id" and cell and not is_number(cell):
         return Column("label", field.name)  # such as a `sample` of water
     if field.name == "job" and cell[:1].isalpha():
         return Column("label", field.name)  # a name, not the scheduler's number
     if field.name in ("msg", "message") and cell.isdigit():
         return Column("label", field.name)  # its size
-    if field.name in ("result", "outcome", "state") and is_verdict(cell):
+    if is_verdict(field.name, cell):
         return Column("verdict", field.name)
     if field.kind == "verdict" and field.name == "check" and is_number(cell) and cell not in ("0", "1"):
         return Column("info", field.name)  # a checksum
@@ -96,7 +107,7 @@ def _by_first_cell(field: Column, cell: str, measured: bool) -> Column:
     chosen = measured and cell.lstrip("-").isdigit() and not is_count(field.name)
     found = quantity(cell)
     if cell.lower() in ABSENT and not is_outcome(field.name):
-        return field._replace(doubt="")  # a later row will show
+        return field  # a later row will show
     if is_outcome(field.name) or (found and not chosen):
         if found and found[1]:  # a unit in the cell says as much as one in the name
             field = field._replace(doubt=column(f"{field.name} ({found[1]})").doubt)
@@ -181,7 +192,7 @@ class Records:
         labels = {name: cells[place] for place, name in layout.labels if cells[place]}
         if layout.doubtful:
             self.doubt(labels, [(field, cells[place]) for place, field in layout.doubtful])
-        self._parser.results(labels, [(name, cells[place], unit) for place, name, unit in layout.results])
+        self._parser.results(labels, cells, layout.results)
         self._parser.release()
 
     def doubt(self, labels: Mapping[str, str], cells: Record) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from math import frexp
 
-from benchgrid.parse.shared.columns import Column
+from benchgrid.parse.shared.columns import INDEX, Column
 from benchgrid.parse.shared.values import is_number
 
 _MOST_REMEMBERED = 200_000
@@ -29,7 +29,7 @@ class Repeats:
             first = remembered.get(key)
             if field.doubt == "gaps" and cell:
                 self._count(field.name, cell)
-                is_numbered = is_numbered or first not in (None, cell)
+                is_numbered = is_numbered or (first not in (None, cell) and field.name != INDEX)
             if first is None:
                 remembered[key] = cell
             elif first != cell:

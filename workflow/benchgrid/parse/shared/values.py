@@ -8,6 +8,8 @@ from benchgrid.base.units import base_unit, to_base
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|NaN|NAN|inf|Inf|INF)"
 is_number = re.compile(NUMBER).fullmatch
+is_row_of_numbers = re.compile(r"\d++(?: ++\d++(?:\.\d++)?+)++").fullmatch  # such as a size and its times
+_split_at_marks = re.compile(r"\D").split
 
 _PRECISIONS = {
     "fp64": ("double", "float64", "f64", "dp"),
@@ -30,7 +32,7 @@ def ungrouped(count: str) -> str:
     """A number printed with 0, 2 or 6 decimals: `2.909` is 2909 and `2,91` is 2.91, whatever the locale."""
     if count.isdigit() or not count[0].isdigit():
         return count
-    *groups, last = re.split(r"\D", count)
+    *groups, last = _split_at_marks(count)
     return "".join(groups) + ("" if len(last) in (3, 4) else ".") + last
 
 

@@ -10,6 +10,10 @@ _PASSED = frozenset(
     "true 1 yes y ok okay pass passed success successful succeeded good fine valid validated correct "  # noqa: SIM905
     "verified match done complete completed finished converged optimal ✓ ✔ ✅".split()
 )
+_JUDGED = frozenset(("valid", "verified", "correct", "passed"))
+_JUDGING = frozenset(
+    ("result", "outcome", "state", "status", "verdict", "verification", "validation", "check")
+)
 _UNCHECKED = frozenset(("skipped", "off", "disabled", "unchecked"))
 # What stands in the place of a result. `error` in small letters is more often the name of a column.
 is_failure = re.compile(
@@ -17,9 +21,15 @@ is_failure = re.compile(
 ).fullmatch
 
 
-def is_verdict(cell: str) -> bool:
-    """Whether this word can only be a verdict, whatever its column is called."""
-    return cell.isalpha() and cell.lower() in _PASSED | FAILED
+def is_verdict(name: str, cell: str) -> bool:
+    """Whether a column such as `job_status` or `is_valid` holds verdicts, as its first cell shows."""
+    last, word = name.rpartition("_")[2], cell.lower()
+    if last not in _JUDGED | _JUDGING or not (
+        is_failure(cell) or (word.isalpha() and word in _PASSED | FAILED)
+    ):
+        return False
+    is_switch = word in ("true", "false", "yes", "no")  # as in `use_validation`
+    return not is_switch or last in _JUDGED or name in ("result", "outcome", "state")
 
 
 def failure_of(name: str, cell: str) -> str:
@@ -27,7 +37,7 @@ def failure_of(name: str, cell: str) -> str:
     if cell.lower() in ABSENT:
         return ""
     word = re.split(r"[\s!,(]", cell.lower())[0].removesuffix(".0").rstrip(".")
-    if name == "failed":
+    if name in ("failed", "timed_out"):
         passed = word in ("false", "0", "no")
     elif name in EXIT_CODES:
         passed = word == "0" or (word in _PASSED and word != "1")
