@@ -145,7 +145,8 @@ def test_the_whole_quantity_is_read(pattern, text, unit, wanted):
         ("2.5s/it", "it/s"),
         ("3 keV", "eV"),
         *((f"1.5 {word}", "ms") for word in ("ticks", "Sekunden", "秒", "clock ticks", "/ 2.5 jiffies")),
-        ("1.5, 2.5 ms", "s"),
+        *((f"1.5{aside} ms", "s") for aside in (", 2.5", " (best of 3)", " [1.4, 1.6]", " max", "*")),
+        ("1.5 sustained MB/s", "GB/s"),
         ("1.5 Mwidgets", "gadgets"),
     ],
 )
@@ -160,6 +161,7 @@ def test_what_cannot_be_read_whole_is_quoted_in_the_cause(printed, unit):
         *("in total", "total time", "for n=3", "(best of 3)", "(rank 0)", "PASSED", "converged", "- done"),
         *("iters 30", "residual: 3", "GFLOPS: 3.4", "min: 0.9", "Memory used: 3", "status: ok", "threads=4"),
         *("user 0.3 system", "4 ranks", "/ 2.5 GB/s", "per step", "node01", "naive"),
+        *("for the second pass", "max latency us: 30", "(2.5 us per step)"),
     ],
 )
 def test_ordinary_text_after_a_number_is_no_unit(rest):

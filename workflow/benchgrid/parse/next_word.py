@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from benchgrid.base.units import MULTIPLES, thing_of
+from benchgrid.base.units import MULTIPLES, is_unit, thing_of
 from benchgrid.parse.shared.columns import column, is_count, is_outcome
 
 _WORD = r"[^\W\d_](?:[^\W\d_]|-(?=[^\W\d_]))*+"
@@ -27,6 +27,12 @@ _AFTER = re.compile(
     (?P<unit>%|s\^-1|per\ (?:second|minute|hour|day)
       | (?:{_WORD}|1?(?=/[^\W\d_]))(?:(?:\ ?/\ ?|\ per\ ){_WORD})*+)
     (?P<per_second>[\ ·]s(?:\^?-1|⁻¹))?(?![\w=])""",
+    re.VERBOSE,
+)
+# A clause without a number of its own, outside brackets, that ends in a word: `1.2 (best of 3) ms`.
+_CLAUSE = re.compile(
+    rf"""(?:\([^()\n]{{1,40}}\)|\[[^\]\n]{{1,40}}\]|[×*]\ ?\d++|[\ \t*()\[\],]|{_WORD}(?=[\ ,])){{1,16}}
+    (?P<unit>{_WORD}(?:/{_WORD})*+)(?=[)\]]?\ *+(?:[,;.\n]|$))""",
     re.VERBOSE,
 )
 _NUMBER_FOLLOWS = re.compile(r"[:=\s]+[-+]?\.?\d")
@@ -58,11 +64,23 @@ class NextWord(NamedTuple):
     doubtful: bool = False  # it may as well be the name of the next number
     plain: bool = False  # it is ordinary text, unless it is known as a unit
     heads_a_number: bool = False  # the next number has no unit, so this may be its name: `GFLOPS 3.4`
-    behind: str = ""  # the `range` or `list` of further numbers that it follows, or `cell` if it has its own
+    behind: str = ""  # what parts it from the number: a `range`, a `list` of anything, or the end of a `cell`
 
 
 def next_word(text: str, start: int, end: int) -> NextWord:
     """What follows the number at `text[start:end]`."""
+    if text.startswith("\n", end):
+        return NextWord("", end)
+    word = _nearest_word(text, start, end)
+    if word.text and (not word.plain or is_unit(word.text)):
+        return word
+    clause = _CLAUSE.match(text, end)
+    if clause and clause["unit"] != "min" and is_unit(clause["unit"]):
+        return NextWord(clause["unit"], clause.end(), behind="list")
+    return word
+
+
+def _nearest_word(text: str, start: int, end: int) -> NextWord:
     after = _AFTER.match(text, end)
     if not after or not (word := after["unit"]):
         return NextWord("", end)

@@ -52,7 +52,7 @@ def _unit_if_harmless(word: NextWord, metric: Metric) -> Scaled | None:
     """A word that may belong to another number is refused if it would change this one."""
     unit = reconciled(word.text, metric.unit) if measures_alike(word.text, metric) else None
     if unit and unit[0] != base_unit(metric.unit)[0]:
-        raise Invalid(f"{word.text} may be its unit, or belong to the next number; {_HATCH}")
+        raise Invalid(f"{word.text} may be its unit, or belong to something else; {_HATCH}")
     return unit
 
 
