@@ -103,3 +103,16 @@ def test_likwid_bench(run):
         needs.absent("likwid-bench does not know this processor")
     seconds, volume = (float(re.search(rf"{key}:\s+(\S+)", text)[1]) for key in ("Time", r"volume \(Byte\)"))
     assert values(text, "likwid-bench", "bandwidth") == [pytest.approx(volume / seconds, rel=1e-3)]
+
+
+def test_intel_mpi_benchmarks(run, monkeypatch):
+    root = os.environ.get("BENCHGRID_TEST_INTEL_MPI") or pytest.skip("BENCHGRID_TEST_INTEL_MPI is not set")
+    settings = {"ROOT": root, "FABRICS": "shm", "HYDRA_IFACE": "lo", "WAIT_MODE": "1"}
+    for name, setting in settings.items():
+        monkeypatch.setenv(f"I_MPI_{name}", setting)
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{root}/lib")
+    launch = ["-bootstrap", "fork", "-localhost", "127.0.0.1", "-hosts", "127.0.0.1", "-n", "2"]
+    benchmark = [f"{root}/bin/IMB-MPI1", "PingPong", "-msglog", "20:20", "-iter", "3"]
+    text = run(f"{root}/bin/mpiexec", *launch, *benchmark)
+    _, seconds = values(text, "imb", "latency")
+    assert values(text, "imb", "bandwidth") == [0, pytest.approx(2**20 / seconds, rel=2e-3)]
