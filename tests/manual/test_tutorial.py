@@ -96,7 +96,6 @@ def test_the_tutorial_shows_what_its_commands_print(project, request):
     if len(os.sched_getaffinity(0)) < 2:
         needs.absent("the tutorial needs two CPUs")
     project.path = project.outside
-    (project.path / "benchgrid").symlink_to(needs.ROOT)
     # Ranks that spin while they wait would starve each other beside other tests.
     project.env |= MPI_ON_LOOPBACK | GIT_IDENTITY | {"OMPI_MCA_mpi_yield_when_idle": "1"}
     page = BLOCK.sub(Reader(project, lambda: request.getfixturevalue("slurm")).follow, PAGE.read_text())

@@ -38,7 +38,8 @@ def test_a_wheel_makes_a_project_that_works_outside_the_checkout(project, tmp_pa
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(installed := tmp_path / "installed")
     project.env["PYTHONPATH"] = str(installed)
-    project.benchgrid("init", "new")
+    project.benchgrid("init", "new", "--example", "tutorial")
+    assert (project.path / "new/solver/poisson.c").exists()
     project.path /= "new"
     assert str(installed) in project.run("python", "-c", "import benchgrid; print(benchgrid.SNAKEFILE)")
     project.edit("precisions: [fp32, fp64]", "precisions: [fp32, fp64]\nrepeats: 1")
@@ -52,6 +53,18 @@ def test_a_wheel_makes_a_project_that_works_outside_the_checkout(project, tmp_pa
     config = (project.path / "config/config.yaml").read_text()
     project.benchgrid("init", ".")
     assert (project.path / "config/config.yaml").read_text() == config
+
+
+def test_an_example_is_copied_into_a_project_and_replaces_none_of_its_files(project):
+    inprocess.benchgrid(project, "init", "new", "--example", "hpl")
+    config = (project.path / "new/config/config.yaml").read_text()
+    assert config == (needs.ROOT / "examples/hpl/config/config.yaml").read_text()
+    assert "Kept new/config/config.yaml" in inprocess.benchgrid(project, "init", "new", "--example", "mpi")
+    assert (project.path / "new/config/config.yaml").read_text() == config
+    inprocess.benchgrid(project, "init", "new", "--example", "archer2")
+    assert (project.path / "new/config/examples/archer2.yaml").exists()
+    assert "hpl, mpi" in inprocess.benchgrid(project, "init", "other", "--example", "../config", ok=False)
+    assert not (project.path / "other").exists()
 
 
 def test_the_default_matrix_runs_on_slurm_with_no_other_flag(project, slurm):

@@ -6,10 +6,15 @@ from typing import Annotated
 import typer
 
 from benchgrid.base.errors import BenchgridError
-from benchgrid.cli.skeleton import IGNORED, skeleton
+from benchgrid.cli.skeleton import IGNORED, example_files, skeleton
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    example: Annotated[
+        str, typer.Option(metavar="NAME", help="Also copy this example, such as tutorial, hpl or archer2.")
+    ] = "",
+) -> None:
     """Make a project folder. Files that are already there are kept."""
     snakefile = folder / "Snakefile"
     is_new = not snakefile.exists()
@@ -17,12 +22,15 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
         raise BenchgridError(
             f"{folder} already has another Snakefile; choose another folder, or use benchgrid as a module"
         )
-    for name, content in skeleton().items():
+    own = example_files(example) if example else {}
+    for name, content in (skeleton() | own).items():
         if (target := folder / name).exists():
             print(f"Kept {target}")
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
+            if name in own:
+                print(f"Copied {target}")
     if is_new:
         _ignore_what_is_generated(folder)
     print(f"Made a project in {folder}. Edit config/config.yaml there, and run: snakemake")
