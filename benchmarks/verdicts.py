@@ -1,11 +1,12 @@
 """Count false alarms and finds of the verdicts on simulated series. Seeded, so the counts repeat.
 
-python benchmarks/verdicts.py [--series 2000] [--nights 200]
+python benchmarks/verdicts.py [--series 2000] [--nights 200] [--only ROW…]
 python benchmarks/verdicts.py --real 30    measure an unchanged kernel 30 times instead, and count its alarms
 """
 
 import argparse
 import csv
+import gc
 import subprocess
 import sys
 import tempfile
@@ -154,6 +155,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=2000)
     parser.add_argument("--nights", type=int, default=200)
+    parser.add_argument("--only", nargs="+", choices=WORLDS, default=WORLDS, metavar="ROW", help="by name")
     parser.add_argument("--real", type=int, metavar="RUNS")
     args = parser.parse_args()
     if args.real:
@@ -163,7 +165,9 @@ def main() -> None:
         "| Series | False verdicts | False steps | 15% drop | 5% step | Nights failed | 15% drop among 300 |"
     )
     print("|---|---|---|---|---|---|---|")
-    for name, world in WORLDS.items():
+    gc.disable()  # millions of records are made, and searching them for cycles is wasted
+    for name in args.only:
+        world = WORLDS[name]
         alone_counts = [*false_alarms(world, args.series), drops_found(world, args.series)]
         shares = [f"{count / args.series:.2%}" for count in alone_counts]
         shares.append(f"{steps_found(world, args.series) / args.series:.2%}" if world.runs > 20 else "")

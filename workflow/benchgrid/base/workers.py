@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_WORTH_A_WORKER = 0.3  # seconds of work
+_WORTH_A_WORKER = 0.3  # CPU-seconds; by the clock, a busy host would make short work seem long
 _MOST_WORKERS = 8  # a login node has other users
 _assignment: tuple[Callable[[Any], Any], Sequence[Any]]  # of a worker
 
@@ -23,9 +23,9 @@ def shared_out(work: Callable[[Item], Answer], items: Sequence[Item]) -> Iterato
         if spent > _WORTH_A_WORKER and (workers := _workers_for(len(items) - done, spent / done)) > 1:
             yield from _in_processes(work, items[done:], workers)
             return
-        began = time.monotonic()
+        began = time.process_time()
         answer = work(item)
-        spent += time.monotonic() - began
+        spent += time.process_time() - began
         yield answer
 
 

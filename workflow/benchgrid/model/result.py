@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +31,10 @@ class Reading:
     def value(self) -> float:
         """The median of the repeats."""
         return statistics.median(self.samples)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """The stages hand on many thousands, and a dataclass's own way to be pickled is slow."""
+        return Reading, _fields_of_reading(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +66,12 @@ class Result:
     def disturbance(self) -> str:
         """Why it is neither a verdict nor a baseline. Other marks, such as a power cap, may be lasting."""
         return self.marks.get("shared_cores", "")
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Result, _fields_of_result(self)
+
+
+_fields_of_reading, _fields_of_result = attrgetter(*Reading.__slots__), attrgetter(*Result.__slots__)
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,7 +75,7 @@ def write_csv(frame: DataFrame, path: Path) -> None:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow(map(_field, names))
-    writer.writerows(map(_field, values) for values in _values(frame, names))
+    writer.writerows(zip(*(map(_field, _listed(frame[name])) for name in names), strict=True))
     write_atomically(path, buffer.getvalue().encode(errors="backslashreplace"))
 
 
@@ -86,8 +86,13 @@ def _column(values: list[object]) -> Series:
 
 
 def _values(frame: DataFrame, names: Sequence[str]) -> Iterable[tuple[Any, ...]]:
-    columns = (frame[name].astype(object).where(frame[name].notna(), None).tolist() for name in names)
-    return zip(*columns, strict=True)
+    return zip(*(_listed(frame[name]) for name in names), strict=True)
+
+
+def _listed(column: Series) -> list[Any]:
+    values = column.to_numpy(dtype=object, copy=True)
+    values[column.isna().to_numpy()] = None
+    return list(values)
 
 
 def _field(value: object) -> str:
