@@ -281,6 +281,16 @@ def test_the_history_has_every_run_and_every_repeat(nights, monkeypatch):
     assert (len(frame), frame.measured_at.dt.year.min() > 2000, Path.cwd()) == (9, True, Path("/"))
 
 
+def test_the_history_names_a_damaged_run_that_it_leaves_out(nights):
+    nights.measure("rate: 1")
+    (journal,) = Path("store").rglob("*.runs")
+    nights.measure("rate: 2")
+    journal.write_bytes(journal.read_bytes().replace(b"rate: 1\n", b"rate: 7\n"))
+    with pytest.warns(UserWarning, match="is damaged") as caught:
+        frame = benchgrid.history()
+    assert set(frame[frame.metric == "rate"].value) == {2e9} and caught[0].filename == __file__
+
+
 def test_a_large_store_is_parsed_by_several_processes_to_the_same_end(nights, monkeypatch):
     nights.measure("rate: 1")
     nights.measure("rate: 2")
