@@ -239,6 +239,18 @@ def test_nothing_is_cut_off_on_a_phone_or_on_paper(show, machines):
         assert "3e-07" in page.inner_text("#precision")
 
 
+def test_ten_machines_stand_side_by_side_on_a_desktop(show):
+    cells = [
+        nightly(
+            [size * 1.234e9], "FLOP/s", machine=f"partition{m}", kernel=f"k{k}", params={"size": str(size)}
+        )
+        for m in range(10)
+        for k in range(10)
+        for size in (1, 99)
+    ]
+    assert show(project(*cells)).evaluate(CUT_OFF) == []
+
+
 def test_a_finding_is_reached_by_keyboard_in_a_dark_theme(show):
     page = show(showcase(nights=8))
     page.emulate_media(color_scheme="dark")
