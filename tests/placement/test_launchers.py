@@ -87,21 +87,34 @@ def test_honest_launchers_of_any_kind_pass(project, measure, said, two_cpus):
     assert [(rank["cpus"], rank["threads"]) for rank in node["ranks"]] == [(cpu, "1") for cpu in two_cpus]
 
 
-def test_several_ranks_without_a_launcher_must_be_several_processes(project, measure, two_cpus):
-    project.write("pair", "#!/bin/sh\nsleep 0.7 & sleep 0.7; wait\n", executable=True)
+def test_ranks_that_run_starts_in_an_unknown_way_must_be_pointed_out(project, measure, said, two_cpus):
+    project.write("twice", TWICE, executable=True)
+    project.write("aprun", '#!/bin/sh\nshift 2; exec "$@"\n', executable=True)
+    project.write("job.sh", "#!/bin/sh\n./twice $BENCHGRID_AS_RANK true\n", executable=True)
     rows = measure("""
         kernels:
-          quick: {run: 'true', params: {ranks: 2}}
-          piped: {setup: 'true', run: sleep 0.2 | cat, resources: {ranks: 2}}
-          lonely: {run: sleep 0.2 & wait, resources: {ranks: 2}}
-          script: {run: ./pair, resources: {ranks: 2}}
-          unlike: {run: sleep 0.7 & timeout 0.7 tail -f /dev/null || wait, resources: {ranks: 2}}
+          serial: {run: 'true', params: {ranks: 2}}
+          unseen: {run: ./twice true, resources: {ranks: 2}}
+          foreign: {run: ./aprun -n 1 true, params: {threads: 2}}
+          few: {run: ./aprun -n 2 $BENCHGRID_AS_RANK true, resources: {ranks: 2}}
+          script: {run: ./job.sh, sources: twice, resources: {ranks: 2}}
+          forked: {run: 'for i in 1 2; do "$BENCHGRID_AS_RANK" true & done; wait', resources: {ranks: 2}}
+          bound:
+            run: ./twice env -i $BENCHGRID_AS_RANK bash -c 'SAY bound CPUS $A'
+            resources: {ranks: 2}
+            bind: close
+            env: {A: a}
           one: {run: 'true', params: {ranks: 1}}
+          unasked: {run: ./aprun -n 1 true}
     """)
-    failed = {name: row["detail"].split(";")[0] for name, row in rows.items() if row["status"] != "ok"}
-    reason = "the cell has 2 ranks on 1 node, but `run` started 1 rank on 1 node"
-    assert failed == dict.fromkeys(("quick 2", "piped", "lonely"), reason)
-    assert rows["script"]["ran_on"].startswith("2 ranks") and "1 rank" in rows["quick 2"]["ran_on"]
+    failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
+    assert failed.pop("few").startswith("the cell has 2 ranks on 1 node, but `run` started 1 rank on 1 node")
+    assert sorted(failed) == ["foreign 2", "serial 2", "unseen"]
+    for detail in failed.values():
+        assert "only the shell of `run` was observed" in detail
+        assert "`launcher`" in detail and "$BENCHGRID_AS_RANK" in detail
+    assert rows["script"]["ran_on"].startswith(f"1 node ({HOST}), 2 ranks")
+    assert said("bound") == [f"{cpu} a" for cpu in two_cpus]
 
 
 def test_ranks_that_cannot_write_or_read_proc_are_seen_all_the_same(project, measure):
@@ -121,8 +134,9 @@ def test_ranks_that_cannot_write_or_read_proc_are_seen_all_the_same(project, mea
 
 def test_a_profiler_may_run_the_program_several_times(measure):
     needs.program("perf")
-    (row,) = measure("kernels: {k: {launcher: perf stat -e task-clock -r 3, run: 'true'}}").values()
-    assert row["status"] == "ok" and "1 rank" in row["ran_on"]
+    kernel = "{launcher: perf stat -e task-clock -r 3, run: 'true', parsers: perf-stat}"
+    (row,) = measure(f"kernels: {{k: {kernel}}}").values()
+    assert row["status"] == "ok" and "1 rank" in row["ran_on"], row["detail"]
 
 
 def test_likwid_pins_threads_in_its_own_way(measure, said, two_cpus):

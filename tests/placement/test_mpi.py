@@ -42,7 +42,7 @@ def test_each_rank_has_a_core_its_variables_and_the_cells_gpus(project, measure,
 @pytest.mark.parametrize("mpirun", ["mpirun.openmpi", "mpirun.mpich"])
 def test_ranks_that_run_starts_itself_are_checked(project, measure, said, two_cpus, mpirun):
     needs.program(mpirun)
-    project.write("job.sh", f"#!/bin/sh\n{mpirun} -np $1 sleep 0.7\n", executable=True)
+    project.write("job.sh", f"#!/bin/sh\n{mpirun} -np $1 true\n", executable=True)
     project.write("here", "#!/bin/sh\n", executable=True)
     by_name = "here" if "openmpi" in mpirun else "./here"
     rows = measure(f"""
@@ -52,11 +52,17 @@ def test_ranks_that_run_starts_itself_are_checked(project, measure, said, two_cp
           threads: {{run: "{mpirun} -np 1 sh -c 'SAY threads $(env -i nproc)'", params: {{threads: 2}}}}
           few: {{run: {mpirun} -np 1 true, resources: {{ranks: 2}}}}
           script: {{run: './job.sh {{n}}', params: {{n: [1, 2]}}, resources: {{ranks: 2}}}}
-          many: {{run: {mpirun} -np 2 sleep 0.7, params: {{ranks: 1}}}}
+          many: {{run: {mpirun} -np 2 true, params: {{ranks: 1}}}}
+          parts: {{run: 'timeout 60 {mpirun} -np 1 true : -np 1 ./here -n 3', resources: {{ranks: 2}}}}
+          pointed: {{run: {mpirun} -np 2 $BENCHGRID_AS_RANK true, resources: {{ranks: 2}}}}
+          bound: {{run: "{mpirun} -np 2 bash -c 'SAY bound CPUS'", resources: {{ranks: 2}}, bind: spread}}
+          left: {{launcher: {mpirun} -np 2, run: 'sh -c "sleep 30 &"'}}
     """)
     failed = {name: row["detail"].split(";")[0] for name, row in rows.items() if row["status"] != "ok"}
     too_few = "the cell has 2 ranks on 1 node, but `run` started 1 rank on 1 node"
     too_many = "the cell has 1 rank on 1 node, but `run` started 2 ranks on 1 node"
+    assert "sleep still ran in the background" in failed.pop("left")
+    assert said("bound") == list(two_cpus)
     assert failed == {"few": too_few, "script 1": too_few, "many 1": too_many}
     assert "2 ranks" in rows["script 2"]["ran_on"] and said("threads") == ["2"]
 
@@ -97,10 +103,13 @@ def test_ranks_in_an_image_without_bash(project, measure, two_cpus):
             params: {ranks: 2, gpus: 2}
           contained: {run: 'true', container_args: --containall, params: {threads: 1}}
           background: {run: 'sleep 30 &'}
-          forked: {run: sleep 0.5 & sleep 0.5; wait, params: {ranks: 2}}
+          forked: {run: $BENCHGRID_AS_RANK true & $BENCHGRID_AS_RANK true; wait, params: {ranks: 2}}
+          server: &server {launcher: mpirun.openmpi -np 1, setup: 'sleep 300 &', run: 'true', timeout: 30s}
+          beside: {<<: *server, run: 'sh -c "sleep 30 >/dev/null 2>&1 &"'}
     """)
     failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
-    assert list(failed) == ["background"], failed
+    assert sorted(failed) == ["background", "beside"], failed
+    assert all("sleep still ran in the background" in detail for detail in failed.values())
     assert "2 ranks" in rows["ranks 2 2"]["ran_on"] and "1 core" in rows["contained 1"]["ran_on"]
 
     # SingularityCE reads only its own variables.

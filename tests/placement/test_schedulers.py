@@ -99,9 +99,9 @@ def test_the_nodes_and_gpus_of_ranks_that_run_starts_itself_are_checked(slurm, m
           c: {scheduler: slurm, env: {HYDRA_IFACE: lo}}
           smt: {scheduler: slurm, partition: smt}
         kernels:
-          honest: &two {machines: [c], run: srun -N1 -n1 true; srun true, resources: {nodes: 2, ranks: 4}}
+          honest: &two {machines: [c], run: srun -N1 -n1 true; srun -l -J env true, resources: {nodes: 2, ranks: 4}}
           openmpi: {<<: *two, run: mpirun.openmpi -np 4 true}
-          mpich: {<<: *two, run: mpirun.mpich -np 4 sleep 0.7}
+          mpich: {<<: *two, run: mpirun.mpich -np 4 true}
           narrow: {<<: *two, run: srun -N1 -n2 true}
           alone: {<<: *two, run: 'true'}
           gpus: {machines: [smt], run: "srun sh -c 'SAY gpus $CUDA_VISIBLE_DEVICES'", params: {gpus: 1}}
@@ -109,12 +109,37 @@ def test_the_nodes_and_gpus_of_ranks_that_run_starts_itself_are_checked(slurm, m
     rows = measure(config, "slurm")
     assert {name: detail.split(";")[0] for name, detail in failures(rows).items()} == {
         "narrow": "the cell has 4 ranks on 2 nodes, but `run` started 2 ranks on 1 node",
-        "alone": "the cell has 4 ranks on 2 nodes, but `run` started 1 rank on 1 node",
+        "alone": "the cell has 4 ranks on 2 nodes, but only the shell of `run` was observed, "
+        "as 1 rank on 1 node",
     }
-    for name in ("honest", "openmpi"):
+    for name in ("honest", "openmpi", "mpich"):
         assert rows[name]["ran_on"].startswith("2 nodes (n1, n2), 4 ranks, 4 cores")
     assert said("gpus") == ["0"]
-    assert rows["mpich"]["ran_on"].startswith("4 ranks")
+
+
+def test_work_that_a_called_script_leaves_is_noticed_although_srun_ends_it(project, slurm, measure):
+    project.write("dash.sh", "#!/bin/sh\nsleep 30 &> log\n", executable=True)
+    quiet = "stdout=s.DEVNULL, stderr=s.DEVNULL"
+    project.write("spawn.py", f"import subprocess as s; s.Popen(['/bin/sleep', '30'], env={{}}, {quiet})")
+    second = "#!/bin/sh\n[ $(hostname) = n1 ] || { while :; do :; done & }\n"
+    project.write("second.sh", second, executable=True)
+    config = """
+        machines: {c: {scheduler: slurm}}
+        kernels:
+          script: {launcher: srun, run: ./dash.sh}
+          python: {launcher: srun, run: python3 spawn.py}
+          remote: {launcher: srun, run: ./second.sh, resources: {nodes: 2}}
+          inside: {run: srun ./dash.sh, params: {threads: 1}}
+          unasked: {run: srun ./dash.sh}
+          ended: {launcher: srun, run: 'sleep 30 & kill $!; echo a > >(cat)'}
+          daemon: {launcher: srun, run: 'setsid sleep 30 >/dev/null 2>&1 & echo result'}
+          crash: {launcher: srun, run: "echo no mesh >&2; sh -c 'kill -SEGV $$'"}
+    """
+    failed = failures(measure(config, "slurm"))
+    crash = failed.pop("crash")
+    assert "SIGSEGV" in crash and "_bg" not in crash
+    assert sorted(failed) == ["inside 1", "python", "remote", "script", "unasked"], failed
+    assert all("add `wait`" in detail for detail in failed.values()), failed
 
 
 def test_a_local_machine_inside_a_larger_job_starts_only_its_own_ranks(project, slurm):
@@ -142,6 +167,10 @@ def test_open_mpi_reaches_the_other_pbs_node_by_ssh_with_the_cells_variables(pro
             params: {threads: 1}
             resources: {ranks: 2, nodes: 2}
           inside: {run: mpirun.openmpi -np 2 true, params: {threads: 1}, resources: {ranks: 2, nodes: 2}}
+          ssh:
+            run: $BENCHGRID_AS_RANK true & $OUTSIDE/login n2 $BENCHGRID_AS_RANK true; wait
+            params: {threads: 1}
+            resources: {nodes: 2}
           packed: {<<: *k, launcher: 'mpirun.openmpi -np 2 --host localhost:2', run: 'true'}
     """
     assert failures(measure(config, "pbs")) == {

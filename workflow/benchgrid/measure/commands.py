@@ -7,10 +7,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchgrid.measure import environment, leftovers
+from benchgrid.measure import environment
 from benchgrid.measure.apptainer import exec_prefix
-from benchgrid.measure.placing import gpus, hooks, launchers, observe, ranks
-from benchgrid.measure.placing.binding import has_own_ranks_checked
+from benchgrid.measure.placing import escort, gpus, hooks, launchers, observe, ranks, stand_ins
+from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
 from benchgrid.measure.strict import BASH, strict
@@ -34,7 +34,7 @@ _MODULE = re.compile(r"(^|[;&|(]) *(module|ml) ", re.MULTILINE)
 _SPLITS_WORDS = re.compile(r"\blikwid-")
 _GATED = """\
 {setup}
-echo $$ >{say}; read -r _ <{go}
+{quiet_end}; echo $$ >{say}; read -r _ <{go}
 set +e
 (
 set -e
@@ -120,12 +120,13 @@ class Shell:
             passed[ranks.WITNESS] = "1"
         elif reports:
             setup += f"\n{observe.report_line(reports)}"
-        if has_own_ranks_checked(task):
-            script = hooks.install(task, self.placement, passed, self.scratch) + script
+        if has_own_ranks_watched(task):
+            setup += f"\n{hooks.install(task, self.placement, passed, self.scratch)}"
+            script = self.prelude + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
-        if gated := gated or bool(setup):
+        if gated := gated or bool(setup or task.launcher):
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
-            script = _GATED.format(setup=setup, script=script, say=say, go=go)
+            script = _GATED.format(setup=setup, script=script, say=say, go=go, quiet_end=escort.QUIET_END)
         if task.launcher:
             argv = [BASH, *_STRICT, script]
         else:
@@ -140,11 +141,11 @@ class Shell:
         placing = ranks.commands(self.task, self.placement, passed, reports)
         script = self.prelude + self.program
         if not self.image:
-            lines = [observe.report_line(reports, placing), script, *leftovers.rank_lines(self.task, reports)]
-            return [*self.placement.prefix, *self._shell("\n".join(lines), folder, piped)]
-        shell = self._shell(f"{self._timed_setup}\n{observe.report_line(reports)}\n{script}", folder, piped)
+            script = escort.escorted(script, reports, placing, stays_if=escort.staying_test(self.task))
+            return [*self.placement.prefix, *self._shell(script, folder, piped)]
+        shell = self._shell(escort.escorted(script, reports, setup=self._timed_setup), folder, piped)
         # With -p, bash does not read the file that BASH_ENV names, as Lmod has it do.
-        outside = [BASH, "--norc", "-p", "-c", "; ".join([*placing, 'exec "$@"']), "rank"]
+        outside = [BASH, "--norc", "-p", "-c", escort.placed_outside(reports, placing), "rank"]
         return [*self.placement.prefix, *outside, *shell]
 
     def _python_path(self, own: dict[str, str]) -> str | None:

@@ -1,23 +1,17 @@
 """Processes that go on after their program has ended. Its time would leave their work out."""
 
 import os
-import re
-import shlex
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid.measure.hardware import field, read
-from benchgrid.measure.placing.binding import uses_background
 from benchgrid.measure.placing.usage import TICK
 from benchgrid.measure.signals import Signals, descendants, process_fields
-from benchgrid.model.task import Task
 
 _GRACE = 0.15  # for a helper that ends because the program has
 _LONGEST_GRACE = 2.0
-_TENDED = re.compile(r"\b(wait|p?kill)\b")
 
 
 class Leftover(NamedTuple):
@@ -47,21 +41,6 @@ def outliving(span: float, earlier: Collection[int], signals: Signals) -> list[L
             return [Leftover(read(f"/proc/{pid}/comm"), _is_detached(pid, living[pid])) for pid in living]
         signals.wait(0.01)
     return []
-
-
-def rank_lines(task: Task, folder: Path) -> list[str]:
-    """With these, a rank's bash lists the jobs that it leaves. srun ends them where we cannot see it."""
-    if not uses_background(task) or _TENDED.search(task.run):
-        return []
-    return [
-        "",
-        f'_bg=$?; jobs -r 2>/dev/null >>{shlex.quote(str(folder))}/"jobs-$_bg_host" || :; exit "$_bg"',
-    ]
-
-
-def listed_by_ranks(parent: Path) -> list[Leftover]:
-    listed = any(path.stat().st_size for path in parent.glob("*/jobs-*"))
-    return [Leftover("a command of a rank", detached=False)] if listed else []
 
 
 def _inner_pid(pid: int) -> str:

@@ -3,22 +3,17 @@
 import platform
 import re
 import time
-from collections import ChainMap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from benchgrid.measure import leftovers
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.counting import throttling
-from benchgrid.measure.counting.polling import Poller
 from benchgrid.measure.environment import inherited
 from benchgrid.measure.files import snapshots
 from benchgrid.measure.job import Job
+from benchgrid.measure.leftovers import Leftover
 from benchgrid.measure.placing import hooks, observe
-from benchgrid.measure.placing.binding import has_own_ranks_checked, starts_own_ranks
-from benchgrid.measure.placing.census import Census
+from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.marks import marks_of
 from benchgrid.measure.placing.usage import Bystanders
 from benchgrid.measure.placing.verify import Observed
@@ -27,7 +22,6 @@ from benchgrid.model.run import Step
 from benchgrid.model.task import Task
 
 SKIPPED = 77  # the exit status of a program whose last words are "skipped: REASON"
-_FIRST_LOOK, _SLOWEST_LOOK = 0.005, 0.25  # the seconds between two counts of the ranks that `run` starts
 _STARTS_STEPS = re.compile(r"\b(srun|pbsdsh|aprun)\b")
 
 
@@ -42,9 +36,10 @@ def timed_repeat(job: Job, shell: Shell, folder: Path, staged: snapshots.Snapsho
     """Run the program once in `folder`, which holds `staged`. None if the repeat must be taken again."""
     task = shell.task
     command = shell.repeat(folder, gated=False, env={})._replace(watched=True)
-    watched_gpus = throttling.gpus_of(task, ChainMap(shell.variables, inherited()))
-    with job.node_to_itself(), throttling.watching(watched_gpus) as marks, _counting_ranks(shell) as census:
-        may_start_steps = _STARTS_STEPS.search(f"{task.launcher} {task.run}") or (job.id and task.launcher)
+    watched_gpus = throttling.gpus_of(task, inherited() | shell.variables)
+    with job.node_to_itself(), throttling.watching(watched_gpus) as marks:
+        has_ranks = job.id and (task.launcher or has_own_ranks_watched(task))
+        may_start_steps = has_ranks or _STARTS_STEPS.search(f"{task.launcher} {task.run}")
         bystanders = Bystanders() if may_start_steps else None
         started = time.time()
         ended, failure = job.run(command, task.timeout)
@@ -52,15 +47,18 @@ def timed_repeat(job: Job, shell: Shell, folder: Path, staged: snapshots.Snapsho
         return None
     step = Step("repeat", started, job.node["host"], ended.wall_time, ended.cpu_time, failure)
     if not failure:
-        observed = _observed(job, shell, step, ranks := _ranks(shell, step, ended), census)
+        own, launched = _reports(shell, ended), _launched_by_run(shell)
+        if (delay := own.seconds + launched.seconds) < step.wall_time:
+            step.wall_time -= delay
+        observed = Observed(task, shell.placement, job.node, own.ranks, launched=launched.ranks)
         step.placement = {"ran_on": observed.in_words(), "nodes": observed.record()}
         if mismatch := observed.mismatch(platform.node()):
             step.failure = mismatch
             return Repeat(step, ended.output, "failed", mismatch)
-        if marks := marks | _marks(task, ended, ranks, bystanders):
+        if marks := marks | _marks(task, ended, launched.ranks or own.ranks, bystanders):
             step.placement["marks"] = marks
         _collect(task.outputs, step, folder, staged, ended.output)
-        step.note = _left_running(shell, ended) or step.note
+        step.note = _left_running(shell, ended, own.leftovers + launched.leftovers) or step.note
     if ended.status == SKIPPED and (words := last_words(ended)).startswith("skipped: "):
         return Repeat(step, ended.output, "skipped", words.removeprefix("skipped: "))
     if step.failure:
@@ -69,45 +67,19 @@ def timed_repeat(job: Job, shell: Shell, folder: Path, staged: snapshots.Snapsho
     return Repeat(step, ended.output)
 
 
-@contextmanager
-def _counting_ranks(shell: Shell) -> Iterator[Census | None]:
-    task = shell.task
-    if not (has_own_ranks_checked(task) and starts_own_ranks(task)):
-        yield None
-        return
-    poller = Poller((census := Census(task, shell.scratch)).look, _SLOWEST_LOOK, _FIRST_LOOK)
-    poller.start()
-    try:
-        yield census
-    finally:
-        poller.stop()
+def _reports(shell: Shell, ended: Ended) -> observe.Reports:
+    """Those of the launcher's ranks, or else of the shell of `run`."""
+    if shell.reports:
+        return observe.take_reports(shell.reports, ended.output, platform.node())
+    env = inherited() | shell.variables
+    given = {name: env[name] for name in observe.VARIABLES if name in env}
+    return observe.Reports([observe.Rank(platform.node(), frozenset(shell.placement.cpus), given)], [])
 
 
-def _observed(
-    job: Job, shell: Shell, step: Step, ranks: list[observe.Rank], census: Census | None
-) -> Observed:
-    """Without a launcher, `ranks` is only the shell of `run`, which may have started the real ones."""
-    task = shell.task
-    if not has_own_ranks_checked(task):
-        return Observed(task, shell.placement, job.node, ranks)
-    had_mpirun = bool(census and census.had_mpirun)
-    launched, seconds = hooks.reports(task, shell.scratch, platform.node(), had_mpirun=had_mpirun)
-    count = census.count(step.wall_time) if census else None
-    if seconds < step.wall_time:
-        step.wall_time -= seconds
-    return Observed(task, shell.placement, job.node, ranks, launched=launched, count=count)
-
-
-def _ranks(shell: Shell, step: Step, ended: Ended) -> list[observe.Rank]:
-    """Where the program ran. The time that its ranks took to say so comes off the `step`."""
-    if not shell.reports:
-        env = ChainMap(shell.variables, inherited())
-        given = {name: env[name] for name in observe.VARIABLES if name in env}
-        return [observe.Rank(platform.node(), frozenset(shell.placement.cpus), given)]
-    ranks, seconds = observe.take_reports(shell.reports, ended.output, platform.node())
-    if shell.task.launcher and seconds < step.wall_time:  # without one, the report comes before the gate
-        step.wall_time -= seconds
-    return ranks
+def _launched_by_run(shell: Shell) -> observe.Reports:
+    if has_own_ranks_watched(shell.task):
+        return hooks.reports(shell.task, shell.scratch, platform.node())
+    return observe.Reports([], [])
 
 
 def _marks(
@@ -121,12 +93,12 @@ def _marks(
     return marks_of(task, ended, {cpu for rank in here for cpu in rank.cpus}, others)
 
 
-def _left_running(shell: Shell, ended: Ended) -> str:
+def _left_running(shell: Shell, ended: Ended, in_ranks: list[Leftover]) -> str:
     """A daemon that a program starts on the side, and that outlives its result, is none of its work."""
-    if shell.image and shell.task.launcher and shell.task.setup:
-        return ""  # each rank runs the set-up, whose servers cannot be told from the program's processes
+    # Ranks in a container each run the set-up, and only they can tell its servers from the program's work.
+    ranks_ran_setup = shell.image and shell.task.launcher and shell.task.setup
+    left = in_ranks if ranks_ran_setup else in_ranks + ended.leftovers
     has_result = any(ended.output.values())
-    left = ended.leftovers or (leftovers.listed_by_ranks(shell.reports) if shell.reports else [])
     names = [process.name for process in left if not (process.detached and has_result)]
     if not names:
         return ""

@@ -5,7 +5,13 @@ from functools import cache
 
 from benchgrid.config.models import Machine
 from benchgrid.measure.placing import gpus
-from benchgrid.measure.placing.binding import binding_of, binds_ranks, calls_launcher, names_srun
+from benchgrid.measure.placing.binding import (
+    binding_of,
+    binds_own_ranks,
+    binds_ranks,
+    calls_launcher,
+    names_srun,
+)
 from benchgrid.model.task import Task
 from benchgrid.store.index import Entry
 
@@ -34,7 +40,7 @@ def _difference(machine: Machine, task: Task, run: Entry) -> str:
         return "its launcher now gets all of the job's nodes and CPUs"
     if names_srun(task):
         return "srun now gets the cell's own ranks and cores"
-    if binds_ranks(task, binding) or (task.launcher and task.numa is not None):
+    if binds_ranks(task, binding) or binds_own_ranks(task) or (task.launcher and task.numa is not None):
         return "its ranks are now bound"
     if needs.threads > 1 and needs.ranks == 1 and not task.launcher and calls_launcher(task):
         return "the mpirun in `run` no longer binds its threads to one core"

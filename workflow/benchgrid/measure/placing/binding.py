@@ -1,10 +1,13 @@
 """Who binds a cell's threads and ranks: benchgrid, or the config in its own words."""
 
+import os
 import re
 from collections.abc import Mapping
 
 from benchgrid.model.task import Task
 
+AS_RANK = "BENCHGRID_AS_RANK"  # names the command that a user puts before the program of a rank
+_COUNTS = ("ranks", "ranks_per_node", "nodes", "gpus")
 _OPENMP_PLACES = ("OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 _LAUNCHER_SETTINGS = re.compile(
     r"I_MPI_PIN(_DOMAIN|_PROCESSOR_LIST|_ORDER|_CELL)?|HYDRA_(BINDING|MAPPING)|MV2_(CPU_.*|ENABLE_AFFINITY)"
@@ -18,6 +21,7 @@ _LAUNCHER_OPTIONS = re.compile(
 _HARDWARE_THREADS = re.compile(r"hwthread|\bmultithread|threads-per-core[= ][2-9]|\blikwid-")
 _SRUN = re.compile(r"\bsrun\b")
 MPIRUN = re.compile(r"\b(mpirun|mpiexec)\b")
+_OTHER_LAUNCHERS = re.compile(r"\b((orte|prte|ap|js|ib|osh|charm|torch)run|pbsdsh|flux run)\s")
 _BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 
 
@@ -53,18 +57,39 @@ def may_share_cores(task: Task) -> bool:
     return task.bind == "none" or bool(_HARDWARE_THREADS.search(task.launcher or task.run))
 
 
+def binds_own_ranks(task: Task) -> bool:
+    """Whether benchgrid binds the ranks that `run` starts. It does so only if the cell says how."""
+    return bool(task.bind or task.numa is not None) and task.needs.ranks > 1 and not task.launcher
+
+
 def starts_own_ranks(task: Task) -> bool:
-    """Whether `run` would start ranks by itself."""
-    return not task.launcher and (task.needs.ranks > 1 or calls_launcher(task))
+    """Whether `run` is known to start ranks by itself."""
+    if task.launcher:
+        return False
+    return task.needs.ranks > 1 or calls_launcher(task) or bool(_OTHER_LAUNCHERS.search(task.run))
 
 
 def has_own_ranks_checked(task: Task) -> bool:
-    """Whether the row promises something of the ranks that `run` may start."""
-    if task.launcher:
+    """Whether the row promises something of the ranks that `run` is known to start."""
+    return starts_own_ranks(task) and promises_placement(task)
+
+
+def has_own_ranks_watched(task: Task) -> bool:
+    """Whether any ranks that `run`, or a script that it calls, may start are to report."""
+    if task.launcher or task.builtin:
         return False
-    needs, params = task.needs, dict(task.cell.params)
-    promises = needs.threads > 1 or needs.gpus > 0 or "gpus" in params or "nodes" in params
-    return needs.ranks > 1 or states_ranks(task) or (promises and calls_launcher(task))
+    if has_own_ranks_checked(task) or states_ranks(task) or AS_RANK in task.run:
+        return True
+    if promises_placement(task):
+        return bool(task.run_files) or "SLURM_JOB_ID" in os.environ
+    # srun also hides what a rank leaves in the background. Further nodes would not see the job's folder.
+    return os.environ.get("SLURM_JOB_NUM_NODES") == "1" and (bool(task.run_files) or names_srun(task))
+
+
+def promises_placement(task: Task) -> bool:
+    """Whether the row states more of its placement than that it has one thread."""
+    named = any(name in _COUNTS for name, _ in task.cell.params)
+    return named or task.needs.ranks > 1 or task.needs.threads > 1 or task.needs.gpus > 0
 
 
 def states_ranks(task: Task) -> bool:

@@ -1,6 +1,7 @@
-"""Reports of the ranks that `run` starts itself, however deep in its scripts it calls their launcher.
+"""The ranks that `run` starts itself. Each is started through one script, which escorts its program.
 
-Open MPI 4 starts each rank through a fork agent, and srun runs a task prolog in each.
+The user can put that script before any program. Open MPI has a setting that does so, and for srun and
+MPICH's Hydra a stand-in does.
 """
 
 import os
@@ -9,69 +10,58 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchgrid.measure.placing import gpus, observe, ranks
-from benchgrid.measure.placing.binding import uses_background
+from benchgrid.measure.placing import observe, ranks, stand_ins
+from benchgrid.measure.placing.binding import AS_RANK, uses_background
+from benchgrid.measure.placing.escort import escorted
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.strict import BASH
 from benchgrid.model.task import Task
 
-_BY_MPIRUN, _BY_SRUN = "by-mpirun", "by-srun"
+_FOLDER = "launched"
+_AGENTS = ("OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent")  # of Open MPI 4 and 5
 # Open MPI splits the agent's path at spaces, and hands it to the shell of an ssh.
 _PLAIN_PATH = re.compile(r"[\w/.+@-]+")
-# mpirun also finds a program in its --path and in the working directory.
-_START = """\
-if [ "${OMPI_exec_path-}" ]; then PATH=$OMPI_exec_path:$PATH; fi
-command -v "$1" >/dev/null || PATH=$PATH:.
-exec "$@"
-"""
-# A prolog sets a task's variables by printing them.
-_PASS_GPUS = "".join(
-    f'if [ "${{{name}+set}}" ]; then echo "export {name}=${name}"; fi\n' for name in gpus.LISTS
-)
+_BY_USER = "user-"
+# Launchers also find a program in the working directory, and mpirun in its --path.
+_START = f"""\
+if [ "${{1-}}" = --launch ]; then export BENCHGRID_LAUNCH="$2-${{PMIX_NAMESPACE-}}"; _bg_launch=; shift 2
+else _bg_launch={_BY_USER}; fi
+_bg_launch=$_bg_launch${{BENCHGRID_LAUNCH-}}
+if [ "${{OMPI_exec_path-}}" ]; then PATH=$OMPI_exec_path:$PATH; fi
+command -v "$1" >/dev/null || PATH=$PATH:."""
 
 
 def install(task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path) -> str:
-    """The shell text that sets the hooks for one repeat. `variables` are to reach Open MPI's ranks."""
-    folder = observe.fresh_folder(scratch / _BY_MPIRUN)
-    if task.container:  # mpirun is then the image's, which may have no bash
-        agent = f"#!/bin/sh\n{observe.report_line(folder)}\n{_START}"
+    """The untimed shell text that sets the hooks for one repeat. `variables` are to reach the ranks."""
+    folder = observe.fresh_folder(scratch / _FOLDER)
+    if task.container:  # the launcher is then the image's, which may have no bash
+        shell, text = "/bin/sh", escorted('"$@"', folder)
     else:
+        program = " ".join([*map(shlex.quote, placement.prefix), '"$@"'])
         placing = ranks.commands(task, placement, variables, folder)
-        agent = f"#!{BASH} -p\n{observe.report_line(folder, placing)}\n{_START}"
-    text = _hook("OMPI_MCA_orte_fork_agent", folder, agent) if _PLAIN_PATH.fullmatch(str(folder)) else ""
-    folder = observe.fresh_folder(scratch / _BY_SRUN)
-    report = observe.report_line(folder, ranks.commands(task, placement, {}, folder))
-    note = f'echo $PPID >>{shlex.quote(str(folder))}/"tasks-$_bg_host"'
-    return text + _hook("SLURM_TASK_PROLOG", folder, f"#!{BASH} -p\n{report}\n{note}\n{_PASS_GPUS}")
-
-
-def _hook(variable: str, folder: Path, script: str) -> str:
-    """A hook of the user's own stays. None is set on a file system that runs no programs."""
-    path = folder / "hook"
-    path.write_bytes(os.fsencode(script))
+        shell, text = f"{BASH} -p", escorted(program, folder, placing)
+    path = folder / "rank"
+    path.write_bytes(os.fsencode(f"#!{shell}\n{_START}\n{text}\n"))
     path.chmod(0o700)
-    if not os.access(path, os.X_OK):
-        return ""
-    return f'[ "${{{variable}-}}" ] || export {variable}={shlex.quote(str(path))}; '
+    can_run = os.access(path, os.X_OK)  # some file systems run no programs
+    command = str(path) if can_run else f"{shell} {path}"
+    lines = [f"export {AS_RANK}={shlex.quote(command)}"]
+    if _PLAIN_PATH.fullmatch(str(path)):  # an agent of the user's own stays
+        lines += [f'[ "${{{name}-}}" ] || export {name}="${AS_RANK} --launch mpirun"' for name in _AGENTS]
+    if can_run:
+        lines.append(stand_ins.install(path))
+    return "\n".join(lines)
 
 
-def tasks_of_srun(scratch: Path, host: str) -> list[int]:
-    """The processes that srun has started on `host` in this repeat. They are Slurm's children, not ours."""
-    paths = (scratch / _BY_SRUN).glob(f"*/tasks-{host}")
-    return [int(pid) for path in paths for pid in path.read_text().split()]
-
-
-def reports(task: Task, scratch: Path, own_host: str, *, had_mpirun: bool) -> observe.Reports:
-    """Those of the widest launch. What an mpirun has srun start are its daemons, and no ranks."""
-    nothing = {"stdout": b"", "stderr": b""}
-    found, name = observe.take_reports(scratch / _BY_MPIRUN, nothing, own_host), "PMIX_NAMESPACE"
-    if not (found.ranks or had_mpirun):
-        found, name = observe.take_reports(scratch / _BY_SRUN, nothing, own_host), "SLURM_STEP_ID"
-    if uses_background(task) and len(found.ranks) == task.needs.ranks:  # its launches run side by side
-        return found
+def reports(task: Task, scratch: Path, own_host: str) -> observe.Reports:
+    """With the ranks of the widest launch. If the user has pointed out ranks, only those count."""
+    found = observe.take_reports(scratch / _FOLDER, {"stdout": b"", "stderr": b""}, own_host)
+    counted = [rank for rank in found.ranks if rank.launch.startswith(_BY_USER)] or found.ranks
+    if uses_background(task) and len(counted) == task.needs.ranks:  # its launches run side by side
+        return found._replace(ranks=counted)
     launches: dict[str, list[observe.Rank]] = {}
-    for rank in found.ranks:
-        launches.setdefault(rank.env.get(name, ""), []).append(rank)
+    for rank in counted:
+        launches.setdefault(rank.launch, []).append(rank)
 
     def width(launch: list[observe.Rank]) -> tuple[int, int]:
         return len(launch), sum(len(rank.cpus) for rank in launch)

@@ -7,20 +7,22 @@ from typing import NamedTuple
 
 from benchgrid.measure.hardware import read
 from benchgrid.measure.placing.binding import (
+    binds_own_ranks,
     binds_ranks,
+    has_own_ranks_watched,
     may_call_srun,
     may_share_cores,
     names_srun,
-    starts_own_ranks,
 )
 from benchgrid.model.task import Task
 
-# How Open MPI, MPICH and Intel MPI, Cray's PALS, MVAPICH and srun tell a rank its number on its node.
+# How Open MPI, MPICH and Intel MPI, Cray's PALS, MVAPICH, torchrun and srun number a node's ranks.
 LOCAL_RANKS = (
     "OMPI_COMM_WORLD_LOCAL_RANK",
     "MPI_LOCALRANKID",
     "PALS_LOCAL_RANKID",
     "MV2_COMM_WORLD_LOCAL_RANK",
+    "LOCAL_RANK",
     "SLURM_LOCALID",
 )
 # Open MPI 4 and 5 otherwise bind each of one or two ranks to a single core, and more to a socket each.
@@ -51,10 +53,11 @@ def settings(task: Task, binding: str, step: Step, *, own_job: bool) -> Settings
     """`own_job` is false if the job was not made for the cell, as when a local machine is driven in one."""
     needs = task.needs
     env: dict[str, str] = {}
-    unset = list(LOCAL_RANKS) if task.launcher else []
-    if binds_ranks(task, binding) or (needs.threads > 1 and (task.launcher or starts_own_ranks(task))):
+    binds = binds_ranks(task, binding) or binds_own_ranks(task)
+    unset = list(LOCAL_RANKS) if task.launcher or binds else []
+    if binds or (needs.threads > 1 and (task.launcher or has_own_ranks_watched(task))):
         env |= _UNBOUND_RANKS
-    if binds_ranks(task, binding):
+    if binds:
         env |= _OTHERS_UNBOUND
     if "SLURM_JOB_ID" in os.environ:
         if task.launcher or not own_job:
@@ -94,7 +97,7 @@ def _slurm_cpus(task: Task, step: Step) -> dict[str, str]:
     if not task.launcher or "SLURM_CPUS_PER_TASK" in f"{task.setup} {task.launcher} {task.run}":
         env["SLURM_CPUS_PER_TASK"] = str(step.cpus)
     if not (step.binds and may_call_srun(task)):
-        return (env | {"SLURM_CPU_BIND": "none"}) if task.launcher else env
+        return (env | {"SLURM_CPU_BIND": "none"}) if task.launcher or not step.binds else env
     env |= dict.fromkeys(_CPUS_PER_TASK, str(step.cpus))
     if not names_srun(task):
         return env

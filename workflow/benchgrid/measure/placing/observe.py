@@ -8,31 +8,29 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid.measure.environment import THREAD_COUNTS
 from benchgrid.measure.hardware import cpu_list
+from benchgrid.measure.leftovers import Leftover
 from benchgrid.measure.placing import gpus
+from benchgrid.measure.placing.delays import Delay, held_up
 
 VARIABLES = (
     *THREAD_COUNTS,
     *(gpus.CUDA, gpus.ROCR, gpus.HIP),
-    *("SLURM_STEP_GPUS", "SLURM_STEP_ID", "SLURMD_NODENAME", "LIKWID_PIN", "PMIX_NAMESPACE"),
+    *("SLURM_STEP_GPUS", "SLURM_STEP_ID", "SLURMD_NODENAME", "LIKWID_PIN"),
 )
-_MARK = "benchgrid-rank|"
-_IN_OUTPUT = re.compile(rb"^.*?" + re.escape(_MARK.encode()) + rb"(.*?)\r?\n", re.MULTILINE)
-# The ranks of a node append to one file, each line in one write. A rank that cannot, because its launcher
-# hides the folder, reports on stderr. Only bash has a clock.
-_REPORT = (
-    "_bg_host= _bg_cpus=; {{ read -r _bg_host </proc/sys/kernel/hostname; "
-    'while IFS="\t" read -r _bg_key _bg_cpus && [ "$_bg_key" != Cpus_allowed_list: ]; do :; '
-    "done </proc/self/status; }} 2>/dev/null || :; "
-    '_bg_line="$_bg_host|$_bg_cpus|{variables}"; '
-    '{{ {{ echo "rank|$_bg_line" && echo "took|$_bg_began|${{EPOCHREALTIME-}}"; }} '
-    '>>{folder}/"on-$_bg_host"; }} 2>/dev/null || echo "{mark}$_bg_line" >&2'
+NOW = "${EPOCHREALTIME-}"  # only bash 5 has a clock
+_MARK = "benchgrid-rank"
+_IN_OUTPUT = re.compile(rb"^.*?" + _MARK.encode() + rb"\|(.*?)\r?\n", re.MULTILINE)
+READ_HOST = "_bg_host=; read -r _bg_host 2>/dev/null </proc/sys/kernel/hostname || :"
+_READ_CPUS = (
+    '_bg_cpus=; while IFS="\t" read -r _bg_key _bg_cpus && [ "$_bg_key" != Cpus_allowed_list: ]; do :; '
+    "done 2>/dev/null </proc/self/status || :"
 )
 _VALUES = "|".join(f"${{{name}+{name}=${name}}}" for name in VARIABLES)
 
@@ -41,11 +39,13 @@ class Rank(NamedTuple):
     host: str
     cpus: frozenset[int]  # empty if it has no /proc to ask
     env: Mapping[str, str]  # those of VARIABLES that it has
+    launch: str = ""  # the same for ranks that were started together
 
 
 class Reports(NamedTuple):
     ranks: list[Rank]
-    seconds: float  # for how long even the quickest rank was held up by our own lines
+    leftovers: list[Leftover]
+    seconds: float = 0.0  # for how long our own lines held the ranks up
 
 
 def fresh_folder(parent: Path) -> Path:
@@ -55,10 +55,20 @@ def fresh_folder(parent: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=parent))
 
 
-def report_line(folder: Path, before: Sequence[str] = ()) -> str:
-    """The line of shell with which a rank reports to `folder`, after the commands `before`."""
-    report = _REPORT.format(variables=_VALUES, folder=shlex.quote(str(folder)), mark=_MARK)
-    return "; ".join(["_bg_began=${EPOCHREALTIME-}", *before, report])
+def note(folder: Path, kind: str, fields: str, *, vital: bool = False) -> str:
+    """The command with which a rank adds a line to its node's file, in one write.
+
+    If its launcher hides the `folder`, a `vital` line goes to stderr.
+    """
+    line = f"{kind}|$_bg_host|${{_bg_launch-}}|{fields}"
+    # The quotes keep a launcher that prints its command from printing the mark.
+    otherwise = f'echo "{_MARK}"\\|"{line}" >&2' if vital else ":"
+    return f'echo "{line}" 2>/dev/null >>{shlex.quote(str(folder))}/"on-$_bg_host" || {otherwise}'
+
+
+def report_line(folder: Path) -> str:
+    """The line of shell with which a rank says where it is."""
+    return "; ".join([READ_HOST, _READ_CPUS, note(folder, "rank", f"$_bg_cpus|{_VALUES}", vital=True)])
 
 
 def take_reports(parent: Path, output: dict[str, bytes], own_host: str) -> Reports:
@@ -66,23 +76,29 @@ def take_reports(parent: Path, output: dict[str, bytes], own_host: str) -> Repor
     lines = [line for path in parent.glob("*/on-*") for line in path.read_text(errors="replace").splitlines()]
     for stream in ("stdout", "stderr"):
         if _MARK.encode() in output[stream]:
-            lines += [f"rank|{line.decode(errors='replace')}" for line in _IN_OUTPUT.findall(output[stream])]
+            lines += [line.decode(errors="replace") for line in _IN_OUTPUT.findall(output[stream])]
             output[stream] = _IN_OUTPUT.sub(b"", output[stream])
-    ranks, durations = [], []
+    ranks, leftovers, delays = [], [], []
     for line in sorted(lines):
-        kind, *fields = line.split("|")
         with suppress(ValueError):  # a rank whose line is damaged counts as missing
+            kind, host, launch, *fields = line.split("|")
             if kind == "rank":
-                ranks.append(_rank(fields, own_host))
+                ranks.append(_rank(host or own_host, launch, fields))
+            elif kind in ("left", "daemon"):
+                leftovers += [Leftover(name, detached=kind == "daemon") for name in fields if name]
             elif kind == "took":
-                # The clock has six decimals, after the locale's point or comma.
-                began, ended = (int(re.sub(r"\D", "", field)) for field in fields)
-                durations.append(max(0, ended - began) / 1e6)
-    return Reports(ranks, min(durations, default=0.0))
+                for phase, began, ended in (field.split(" ") for field in fields):
+                    delays.append(Delay(host, launch, phase, _seconds(began), _seconds(ended)))
+    return Reports(ranks, leftovers, held_up(delays))
 
 
-def _rank(fields: list[str], own_host: str) -> Rank:
-    host, cpus, *variables = fields
+def _seconds(clock: str) -> float:
+    """It has six decimals, after the locale's point or comma."""
+    return int(re.sub(r"\D", "", clock)) / 1e6
+
+
+def _rank(host: str, launch: str, fields: list[str]) -> Rank:
+    cpus, *variables = fields
     env = dict(variable.split("=", 1) for variable in variables if variable)
     # LIKWID confines the first thread to one CPU, and gives each later one the next of this list.
-    return Rank(host or own_host, frozenset(cpu_list(f"{cpus},{env.get('LIKWID_PIN', '')}")), env)
+    return Rank(host, frozenset(cpu_list(f"{cpus},{env.get('LIKWID_PIN', '')}")), env, launch)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from benchgrid.measure.environment import THREAD_COUNTS, inherited
 from benchgrid.measure.hardware import cpu_list, numa_nodes
 from benchgrid.measure.placing import gpus, launchers
-from benchgrid.measure.placing.binding import binding_of, binds_ranks, names_srun
+from benchgrid.measure.placing.binding import binding_of, binds_own_ranks, binds_ranks, names_srun
 from benchgrid.measure.placing.cores import choose, cores_first, cores_of
 from benchgrid.model.batch import Batch
 from benchgrid.model.task import Task
@@ -48,7 +47,7 @@ def _granted(batch: Batch) -> int | None:
 
 
 def place(task: Task, batch: Batch, node: Mapping[str, str]) -> Placement:
-    needs, configured = task.needs, ChainMap(dict(task.env), inherited())
+    needs, configured = task.needs, inherited() | dict(task.env)
     if batch.scheduler == "local":
         _check_this_computer(task, node, configured)
     offered = job_cpus()[: _granted(batch)]
@@ -64,12 +63,13 @@ def place(task: Task, batch: Batch, node: Mapping[str, str]) -> Placement:
 
     # srun can give each rank cores of its own that lie side by side. All else is done in the rank.
     whole_cores = width * needs.ranks_per_node <= cores
-    exact = binding == "own" or not task.launcher or (binding == "close" and whole_cores and not prefix)
+    left_to_launcher = binding == "own" or not (task.launcher or binds_own_ranks(task))
+    exact = left_to_launcher or (binding == "close" and whole_cores and not prefix)
     step = launchers.Step(max(width, least) if binding == "own" else width, whole_cores, exact)
     settings = launchers.settings(task, binding, step, own_job=batch.scheduler != "local")
 
     cpus, pins = offered, []
-    if binds_ranks(task, binding):
+    if binds_ranks(task, binding) or (binds_own_ranks(task) and binding != "own"):
         pins = _pins(task, offered, width, binding)
     elif task.launcher and prefix:
         pins = [offered] * needs.ranks_per_node

@@ -7,8 +7,14 @@ from typing import Any
 
 from benchgrid.measure.environment import THREAD_COUNTS
 from benchgrid.measure.placing import gpus
-from benchgrid.measure.placing.binding import may_share_cores, starts_own_ranks, states_ranks
-from benchgrid.measure.placing.census import Count
+from benchgrid.measure.placing.binding import (
+    AS_RANK,
+    has_own_ranks_checked,
+    may_share_cores,
+    promises_placement,
+    starts_own_ranks,
+    states_ranks,
+)
 from benchgrid.measure.placing.cores import cores_of, list_text
 from benchgrid.measure.placing.observe import Rank
 from benchgrid.measure.placing.placement import Placement
@@ -16,6 +22,7 @@ from benchgrid.model.task import Task
 
 _MOST_NAMED = 4
 _PASS_ON = 'a script must end in exec "$@", with the quotes'
+_USE_LAUNCHER = "start the ranks with a `launcher`, such as srun or mpirun -np {ranks}"
 # These profilers run the program several times, one after the other.
 _REPEATING = re.compile(r"\bperf +stat\b.* (-r|--repeat)|\bncu\b.*--replay-mode[ =]app|\b(rocprof|multitime)")
 
@@ -26,6 +33,8 @@ def _counted(count: int, thing: str) -> str:
 
 def _crowded(masks: Sequence[frozenset[int]], width: int) -> tuple[int, int] | None:
     """Some ranks that have fewer than `width` places each: how many they are, and the places they share."""
+    if len(masks) == 1:
+        return (1, len(masks[0])) if width > len(masks[0]) else None
     ranks = Counter(masks)
     for places in (*ranks, frozenset().union(*masks)):
         within = sum(count for mask, count in ranks.items() if mask <= places)
@@ -45,16 +54,15 @@ class Observed:
         ranks: Sequence[Rank],
         *,
         launched: Sequence[Rank] = (),
-        count: Count | None = None,
     ) -> None:
-        """Ranks that `run` starts itself have their reports in `launched`, or at most a `count`."""
+        """Ranks that `run` starts itself have their reports in `launched`."""
         ranks = launched or ranks
         if _REPEATING.search(task.launcher) and len(ranks) % task.needs.ranks == 0:
             ranks = sorted(ranks, key=lambda rank: (rank.host, sorted(rank.cpus)))
             ranks = ranks[:: max(1, len(ranks) // task.needs.ranks)]
         self._task, self._placement, self._node, self._ranks = task, placement, node, ranks
-        self._all_seen = bool(launched) or not starts_own_ranks(task) or count == (1, 1)
-        self._count, self._launched = count, bool(launched)
+        self._all_seen = bool(launched) or not starts_own_ranks(task)
+        self._launched = bool(launched)
         # One computer can be several of Slurm's nodes.
         slurm_names = [rank.env.get("SLURMD_NODENAME", "") for rank in ranks]
         names = [rank.host for rank in ranks]
@@ -82,12 +90,17 @@ class Observed:
 
     def _mismatches(self, own_host: str) -> Iterator[str]:
         task, needs = self._task, self._task.needs
+        if self._launched and not promises_placement(task):
+            return
         if not self._ranks:
             yield f"the cell has {_counted(needs.ranks, 'rank')}, but its launcher started none; {_PASS_ON}"
         if self._all_seen:
             yield from self._wrong_ranks()
-        elif self._count:
-            yield from self._wrong_count(self._count)
+        elif has_own_ranks_checked(task):
+            yield (
+                f"the cell has {self._wanted}, but only the shell of `run` was observed, "
+                f"as 1 rank on 1 node; {_USE_LAUNCHER}, or put ${AS_RANK} before the program in `run`"
+            )
         renamed = any(word.startswith("--hostname") for word in task.container_args)
         if needs.nodes == 1 and not renamed and (host := self._ranks[0].host) != own_host:
             yield f"the cell was to run on {own_host}, but its launcher started it on {host}"
@@ -109,19 +122,15 @@ class Observed:
             found += f", from {min(counts)} to {max(counts)} on each"
         yield self._other_ranks(found, sum(counts))
 
-    def _wrong_count(self, count: Count) -> Iterator[str]:
-        needs, on_one = self._task.needs, count.on_first_node == count.ranks
-        as_stated = count == (needs.ranks, needs.ranks_per_node) or not states_ranks(self._task)
-        if not as_stated or on_one != (needs.nodes == 1):
-            where = " on 1 node" if on_one else f", {count.on_first_node} of them on its first node"
-            yield self._other_ranks(_counted(count.ranks, "rank") + where, count.ranks)
+    @property
+    def _wanted(self) -> str:
+        needs = self._task.needs
+        return f"{_counted(needs.ranks, 'rank')} on {_counted(needs.nodes, 'node')}"
 
     def _other_ranks(self, found: str, count: int) -> str:
-        needs = self._task.needs
-        wanted = f"{_counted(needs.ranks, 'rank')} on {_counted(needs.nodes, 'node')}"
+        needs, wanted = self._task.needs, self._wanted
         if not self._task.launcher:
-            mend = "start the ranks with a `launcher`, such as srun or mpirun -np {ranks}"
-            return f"the cell has {wanted}, but `run` started {found}; {mend}"
+            return f"the cell has {wanted}, but `run` started {found}; {_USE_LAUNCHER}"
         mend = "; give it `ranks`, and the launcher {ranks}" if count > needs.ranks == 1 else ""
         return f"the cell has {wanted}, but its launcher started {found}{mend}"
 
@@ -140,7 +149,8 @@ class Observed:
             return f"{who} bound {whom}"
 
         if crowd := _crowded(masks, width):
-            yield f"{bound(crowd[0])} to {_counted(crowd[1], 'CPU')} on {host}"
+            mend = "; give the cell its `ranks`" if len(ranks) > task.needs.ranks_per_node else ""
+            yield f"{bound(crowd[0])} to {_counted(crowd[1], 'CPU')} on {host}{mend}"
         has_cores = width * len(ranks) <= placement.cores
         if has_cores and not may_share_cores(task) and (crowd := _crowded(list(map(cores_of, masks)), width)):
             yield (
@@ -149,6 +159,9 @@ class Observed:
             )
         if task.numa is not None and (stray := frozenset().union(*masks) - placement.numa_cpus):
             yield f"the cell has numa: {task.numa}, but also had the CPUs {list_text(stray)} of {host}"
+        pins = set(map(frozenset, placement.pins))
+        if self._launched and pins and placement.overrules_launcher and not pins.issuperset(masks):
+            yield f"the cell has bind: {task.bind}, but its ranks were bound otherwise; {_USE_LAUNCHER}"
 
     def _wrong_thread_counts(self, host: str, ranks: Sequence[Rank]) -> Iterator[str]:
         if not (threads := self._task.needs.threads):
@@ -169,10 +182,7 @@ class Observed:
         cpu_count, cores = sum(map(len, cpus)), sum(len(cores_of(mask)) for mask in cpus)
         on_cores = _counted(cores, "core") + (f" ({cpu_count} CPUs)" if cpu_count > cores else "")
         if not self._all_seen:
-            seen = "ranks not observed"
-            if self._count:
-                seen = f"{_counted(self._count.ranks, 'rank')}, whose cores were not observed"
-            return f"{seen}, as `run` starts them; started on {named} with {on_cores}"
+            return f"ranks not observed, as `run` starts them; started on {named} with {on_cores}"
         words = [
             f"{_counted(len(hosts), 'node')} ({named})",
             _counted(len(self._ranks), "rank"),
