@@ -67,6 +67,19 @@ def test_ranks_that_run_starts_itself_are_checked(project, measure, said, two_cp
     assert "2 ranks" in rows["script 2"]["ran_on"] and said("threads") == ["2"]
 
 
+def test_intel_mpi_leaves_the_binding_to_the_cell_and_its_ranks_are_seen(project, measure, said, two_cpus):
+    root = os.environ.get("BENCHGRID_TEST_INTEL_MPI") or pytest.skip("BENCHGRID_TEST_INTEL_MPI is not set")
+    project.env |= {"PATH": f"{root}/bin:{project.env['PATH']}", "I_MPI_ROOT": root}
+    mpirun = "mpirun -bootstrap fork -localhost 127.0.0.1 -hosts 127.0.0.1"
+    rows = measure(f"""
+        kernels:
+          launched: {{launcher: {mpirun} -n 2, run: SAY launched CPUS}}
+          inside: {{run: '{mpirun} -n {{n}} true', params: {{n: [1, 2]}}, resources: {{ranks: 2}}}}
+    """)
+    assert [name for name, row in rows.items() if row["status"] != "ok"] == ["inside 1"]
+    assert said("launched") == list(two_cpus) and "2 ranks" in rows["inside 2"]["ran_on"]
+
+
 def test_open_mpi_and_lmod_say_in_their_own_words_what_is_wrong(project, measure):
     needs.program("mpirun.openmpi")
     if not os.path.exists("/etc/profile.d/lmod.sh"):

@@ -99,7 +99,7 @@ def test_the_nodes_and_gpus_of_ranks_that_run_starts_itself_are_checked(slurm, m
           c: {scheduler: slurm, env: {HYDRA_IFACE: lo}}
           smt: {scheduler: slurm, partition: smt}
         kernels:
-          honest: &two {machines: [c], run: srun -N1 -n1 true; srun -l -J env true, resources: {nodes: 2, ranks: 4}}
+          honest: &two {machines: [c], run: srun -N1 -n1 true; srun -l true, resources: {nodes: 2, ranks: 4}}
           openmpi: {<<: *two, run: mpirun.openmpi -np 4 true}
           mpich: {<<: *two, run: mpirun.mpich -np 4 true}
           narrow: {<<: *two, run: srun -N1 -n2 true}
