@@ -59,6 +59,34 @@ def test_a_slurm_limit_on_cpus_skips_only_the_cell_that_is_too_wide(project, acc
     assert_only_one_thread_is_measured(project, "the limit is cpu=1")
 
 
+@pytest.mark.parametrize(
+    ("of", "limit", "words"),
+    [
+        ("account faculty", "GrpTRES=cpu=1", "the limit is cpu=1"),
+        ("account team", "GrpTRES=billing=1", "the limit is billing=1"),
+        ("account team", "GrpTRESRunMins=cpu=15", "a shorter walltime"),
+    ],
+)
+def test_a_limit_of_an_account_skips_only_the_cell_that_is_too_wide(
+    project, accounted_slurm, driver, of, limit, words
+):
+    accounted_slurm.accounting.limit(limit, of)
+    configure(project, "scheduler: slurm, exclusive: false, account: team, walltime: 10m", "[1, 2]")
+    assert not driver.measure("slurm")
+    assert_only_one_thread_is_measured(project, words)
+
+
+@pytest.mark.parametrize(
+    ("of", "limit"),
+    [("account faculty", "GrpJobs=0"), ("account team", "MaxJobs=0"), ("qos normal", "MaxJobsPerAccount=0")],
+)
+def test_an_account_that_may_run_no_jobs_is_not_waited_for(project, accounted_slurm, driver, of, limit):
+    accounted_slurm.accounting.limit(limit, of)
+    configure(project, "scheduler: slurm, account: team")
+    (loss,) = driver.measure("slurm")
+    assert "the limit is 0 jobs" in loss and not accounted_slurm.live()
+
+
 def test_a_whole_node_is_given_up_only_if_it_was_the_default(project, accounted_slurm, driver):
     accounted_slurm.accounting.limit("MaxTRESPerUser=cpu=1")
     configure(project, "scheduler: slurm, exclusive: true", "[1]")

@@ -56,7 +56,8 @@ class Accounting:
         self.daemons = [cluster.start("slurmdbd", "-D"), database]
         until(lambda: "normal" in cluster.call("sacctmgr", "--noheader", "show", "qos"))
         self.manage("add", "cluster", "test")
-        self.manage("add", "account", "team")
+        self.manage("add", "account", "faculty")
+        self.manage("add", "account", "team", "Parent=faculty")
         self.manage("add", "user", f"{user},{ORDINARY_USER}", "Account=team")
 
     def manage(self, *arguments):
@@ -64,14 +65,15 @@ class Accounting:
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert not done.returncode, done.stdout + done.stderr
 
-    def limit(self, setting):
-        """Set one limit of the default QOS until the test ends, such as MaxTRESPerUser=cpu=1."""
-        self._limits.append(setting)
-        self._set(setting)
+    def limit(self, setting, of="qos normal"):
+        """Set one limit until the test ends, such as MaxTRESPerUser=cpu=1."""
+        self._limits.append((setting, of))
+        self._set(setting, of)
 
     def lift_limits(self):
         while self._limits:
-            self._set(self._limits.pop().rpartition("=")[0] + "=-1")
+            setting, of = self._limits.pop()
+            self._set(setting.rpartition("=")[0] + "=-1", of)
 
-    def _set(self, setting):
-        self.manage("modify", "qos", "normal", "set", setting)
+    def _set(self, setting, of):
+        self.manage("modify", *of.split(), "set", setting)

@@ -6,16 +6,21 @@ Slurm gives the same reason when other jobs fill a limit as when the job alone e
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from benchgrid.base.clock import seconds_of
 from benchgrid.model.request import Request
 from benchgrid.submit.hosts import Host, large_enough
 from benchgrid.submit.scheduler import JobState, other_jobs
 
-_SHARED_LIMIT = re.compile(r"(QOS|Assoc)?(Grp|Max)(Cpu|Mem|Node|GRES)(?:ory)?(PerUser|PerAccount|)(?:Limit)?")
+_SHARED_LIMIT = re.compile(
+    r"(?P<owner>QOS|Assoc)?(?P<scope>Grp|Max)(?P<resource>Cpu|Mem|Node|GRES|Billing|Jobs?)(?:ory)?"
+    r"(?P<kind>PerUser|PerAccount|RunMinutes|)(?:Limit)?",
+    re.IGNORECASE,
+)
 _SPENT_BUDGET = re.compile(r"(QOS|Assoc)Grp(\w*(?<!Run)Minutes|Wall)")
-_KEYS = {"": "GrpTRES", "PerUser": "MaxTRESPU", "PerAccount": "MaxTRESPA"}
-_RESOURCES = {"Cpu": "cpu", "Mem": "mem", "Node": "node", "GRES": "gres/gpu"}
+_ENDINGS = {"": "", "PerUser": "PU", "PerAccount": "PA", "RunMinutes": "RunMins"}  # of the limits' names
+_RESOURCES = {"cpu": "cpu", "mem": "mem", "node": "node", "gres": "gres/gpu", "billing": "billing"}
 _STALE_REASON = 90.0  # how long Slurm may take to look at a job again after another has ended
 
 
@@ -27,14 +32,23 @@ def with_limits(
     scontrol: Callable[..., str],
 ) -> JobState:
     reason = job.facts["reason"]
-    if kind := _SHARED_LIMIT.fullmatch(reason):
-        resource = _RESOURCES[kind[3]]
-        limits = re.findall(
-            rf"\b{_KEYS[kind[4]]}=(?:\S*,)?{resource}=(\d+)", _records(job, kind[1], scontrol)
-        )
-        if limits and (limit := min(map(int, limits))) < _needed(request, hosts())[resource]:
-            return job._replace(phase="never", words=f"{job.words}; the limit is {resource}={limit}")
-    # This also finds the limits that are not shown, such as those of a partition's own QOS.
+    if shared := _SHARED_LIMIT.fullmatch(reason):
+        ending, resource = _ENDINGS[shared["kind"]], _RESOURCES.get(shared["resource"].lower())
+        if not resource:
+            if _limit(job, shared["owner"], f"{shared['scope']}Jobs{ending}=", scontrol) == 0:
+                return job._replace(phase="blocked", words=f"{job.words}; the limit is 0 jobs")
+        else:
+            name = rf"{shared['scope']}TRES{ending}=(?:\S*,)?{resource}="
+            limit, needed = _limit(job, shared["owner"], name, scontrol), _needed(request, hosts())
+            amount: float = _billing(job, needed, scontrol) if resource == "billing" else needed[resource]
+            unit = ""
+            if shared["kind"] == "RunMinutes":
+                amount, unit = amount * _minutes(job, scontrol), " minutes, so a shorter walltime may fit"
+            if limit is not None and limit < amount:
+                return job._replace(
+                    phase="never", words=f"{job.words}; the limit is {resource}={limit}{unit}"
+                )
+    # This also finds the limits that are not shown.
     if "PerUser" in reason and not _has_rivals(job, listed):
         return job._replace(phase="never", words=f"{job.words}, and no other job of yours runs")
     if _SPENT_BUDGET.match(reason) and not _has_rivals(job, listed):
@@ -42,12 +56,46 @@ def with_limits(
     return job
 
 
-def _records(job: JobState, owner: str | None, scontrol: Callable[..., str]) -> str:
-    if owner != "Assoc":
-        return scontrol("assoc_mgr", "flags=qos", f"qos={job.facts['qos']}")
-    ours = rf"^.* UserName=(?:\S+\({os.getuid()}\))? Partition=(?:{re.escape(job.facts['partition'])})? .*"
-    shown = scontrol("assoc_mgr", "flags=assoc", f"accounts={job.facts['account']}")
-    return "\n".join(re.findall(ours, shown, re.MULTILINE))
+def _limit(job: JobState, owner: str | None, name: str, scontrol: Callable[..., str]) -> int | None:
+    """The limit that holds for the job, of those that follow the pattern `name`."""
+    pattern = re.compile(rf"\b{name}(\d+)")
+    if owner == "Assoc":  # the limits of the accounts above hold too
+        return min(map(int, pattern.findall(_associations(job, scontrol))), default=None)
+    # Either QOS may overrule the other.
+    names = [job.facts["qos"], *re.findall(r"\bQoS=(?!N/A)(\S+)", _partition(job, scontrol))]
+    shown = scontrol("assoc_mgr", "flags=qos", f"qos={','.join(names)}")
+    return max(map(int, pattern.findall(shown)), default=None)
+
+
+def _associations(job: JobState, scontrol: Callable[..., str]) -> str:
+    """The records of the user in the job's account, of that account, and of those above it."""
+    user = rf"(?:\S+\({os.getuid()}\))?"
+    records: list[str] = []
+    accounts = [job.facts["account"]]
+    while accounts:
+        shown = scontrol("assoc_mgr", "flags=assoc", f"accounts={accounts[0]}")
+        ours = rf"^.* UserName={user} Partition=(?:{re.escape(job.facts['partition'])})? .*"
+        records += (found := re.findall(ours, shown, re.MULTILINE))
+        user, accounts = "", re.findall(r" ParentAccount=([^\s(]+)", "\n".join(found))
+    return "\n".join(records)
+
+
+def _partition(job: JobState, scontrol: Callable[..., str]) -> str:
+    return scontrol("partition", job.facts["partition"])
+
+
+def _minutes(job: JobState, scontrol: Callable[..., str]) -> float:
+    """Its time limit, which may be the partition's default."""
+    clock = re.search(r"\bTimeLimit=([\d:-]+)", scontrol("job", job.id))
+    return seconds_of(clock[1]) / 60 if clock else 1
+
+
+def _billing(job: JobState, needed: Mapping[str, int], scontrol: Callable[..., str]) -> float:
+    """The least that it is billed for. Without weights, Slurm bills CPUs."""
+    if not (stated := re.search(r"\bTRESBillingWeights=(\S+)", _partition(job, scontrol))):
+        return needed["cpu"]
+    weights = re.findall(r"(?:^|,)(cpu|node|gres/gpu)=([\d.]+)(?=,|$)", stated[1].lower())
+    return max((int(needed[resource] * float(weight)) for resource, weight in weights), default=0)
 
 
 def _needed(request: Request, hosts: Sequence[Host]) -> dict[str, int]:
