@@ -36,7 +36,7 @@ def test_findings_are_the_last_thing_printed_every_time_until_the_config_allows_
     """)
     for _ in range(2):
         output = project.snakemake(ok=False)
-        assert not CHATTER.search(output) and "regressions and other findings: 2" in output, output
+        assert not CHATTER.search(output) and "Failed: 1 cell out of bounds" in output, output
         limit, disagreement = output.splitlines()[-2:]
         assert limit.startswith("limit: b k") and disagreement.startswith("disagreement: b k")
     project.edit("6 GB/s", "4 GB/s")

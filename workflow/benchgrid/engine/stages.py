@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
     remarks: list[str]
     warnings: list[str]
     failures: list[str]
-    bad_cells: int
+    grounds: str  # for ending non-zero: the counts of cells, as the report has them
 
 
 def image(folder: BatchFolder, patience: Patience) -> bool:
@@ -72,8 +72,9 @@ def summary(places: Places, voice: Voice) -> bool:
 
 def analysis(places: Places, voice: Voice) -> bool:
     from benchgrid.analysis import judge, tables_of
+    from benchgrid.analysis.counts import grounds_for_failing
     from benchgrid.model.tables import ANALYSIS_TABLES
-    from benchgrid.results.remarks import bad_cells, remarks
+    from benchgrid.results.remarks import remarks
     from benchgrid.results.tables import write_tables
 
     results = take_up(places.parsed)
@@ -83,7 +84,8 @@ def analysis(places: Places, voice: Voice) -> bool:
     # Together, since the findings point at the results' cells.
     hand_on(places.judged, (results, findings))
     hand_on(places.tables, tables)
-    verdict = Verdict(remarks(results), findings.warnings(), findings.failures(), len(bad_cells(results)))
+    grounds = grounds_for_failing(results, findings.events)
+    verdict = Verdict(remarks(results), findings.warnings(), findings.failures(), grounds)
     hand_on(places.verdict, verdict)
     voice.note([*(f"{name}.csv: {len(tables[name])} rows" for name in ANALYSIS_TABLES), *verdict.failures])
     return True
@@ -117,13 +119,11 @@ def report(places: Places, voice: Voice) -> bool:
 def check(places: Places, voice: Voice) -> bool:
     """Its log is the invocation's last words, with the findings at their end."""
     verdict: Verdict = take_up(places.verdict)
-    passed = not verdict.failures and not verdict.bad_cells
     voice.note([f"Report: {places.results / 'report.html'}"])
-    if not passed:
-        findings = f"regressions and other findings: {len(verdict.failures)}"
-        voice.note([f"Failed: cells that are not ok: {verdict.bad_cells}; {findings}"])
+    if verdict.grounds:
+        voice.note([f"Failed: {verdict.grounds}"])
     voice.note([*verdict.remarks, *verdict.warnings, *verdict.failures])
-    return passed
+    return not verdict.grounds
 
 
 def history(places: Places, voice: Voice) -> bool:
