@@ -32,3 +32,12 @@ def test_the_table_shows_failures_and_no_control_codes(tmp_path):
     header, row = output(log).splitlines()
     assert header.split() == ["line", "format", "metric", "value", "unit", "labels"]
     assert row.split() == ["1", "jsonl", "a", "b", "0.002", "s", "INVALID:", "off"]
+
+
+def test_json_is_ascii_whatever_a_label_holds(tmp_path):
+    labels = {"größe": 'a "b" \\ \x1b µ', "plain": "},{"}
+    log = tmp_path / "log"
+    log.write_text(json.dumps({"metric": "time", "value": 2, "labels": labels}) + "\n")
+    printed = output(log, "--json")
+    assert printed.isascii()
+    assert json.loads(printed)[0]["labels"] == labels

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
+from json import dumps
 from json.encoder import encode_basestring_ascii as quoted
 from pathlib import Path
 from typing import Annotated
@@ -32,23 +33,36 @@ def parse(
 
 def _json(facts: Iterable[Fact]) -> Iterator[str]:
     """Written by hand, as `json.dumps` for each fact would take longer than reading the log."""
+    from pydantic_core import to_json  # other commands start without it
+
     lead, latest, pairs = "[\n", None, ""
     for format, metric, value, unit, labels, line, valid, _, note in facts:
         if labels is not latest:  # the facts of a row share theirs
-            latest, pairs = labels, ", ".join(map(_pair, labels.items()))
-        shown = "null" if value is None else quoted(value) if isinstance(value, str) else repr(value)
-        yield (
-            f'{lead}{{"format": "{format}", "metric": {quoted(metric)}, "value": {shown}, '
-            f'"unit": {quoted(unit)}, "labels": {{{pairs}}}, "line": {line}, '
-            f'"valid": {"true" if valid else "false"}{", " + _pair(("note", note)) if note else ""}}}'
+            latest, pairs = labels, to_json(labels).decode()
+            if not pairs.isascii():
+                pairs = dumps(labels, separators=(",", ":"))
+        shown = (
+            f"{value!r}" if type(value) is float else quoted(value) if type(value) is str else dumps(value)
         )
+        before, after = _around_value(format, metric, unit)
+        end = ', "valid": true}' if valid and not note else _ending(valid, note)
+        yield f'{lead}{before}{shown}{after}{pairs}, "line": {line}{end}'
         lead = ",\n"
     yield "\n]\n"
 
 
 @lru_cache(maxsize=4096)
-def _pair(item: tuple[str, str]) -> str:
-    return f"{quoted(item[0])}: {quoted(item[1])}"
+def _around_value(format: str, metric: str, unit: str) -> tuple[str, str]:
+    return (
+        f'{{"format": {quoted(format)}, "metric": {quoted(metric)}, "value": ',
+        f', "unit": {quoted(unit)}, "labels": ',
+    )
+
+
+@lru_cache(maxsize=4096)
+def _ending(valid: bool, note: str) -> str:
+    remark = f', "note": {quoted(note)}' if note else ""
+    return f', "valid": {dumps(valid)}{remark}}}'
 
 
 def _table(facts: Iterable[Fact]) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 
 from benchgrid.base.text import without_colour
 
@@ -32,10 +34,19 @@ _DECIMALS = re.compile(r"-?\d+\.(\d+(?:[eE][-+]\d\d)?)")
 Line = tuple[int, str]
 
 
-class Stretch(NamedTuple):
+@dataclass(frozen=True)
+class Stretch:
     lines: list[Line]
     unstripped: list[str]  # every line, from the number `start` on
     start: int
+    text: str  # the same lines, joined
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """Where the line end before each line stands in `text`. There are none if lines share numbers."""
+        if "\r" in self.text:
+            return []
+        return list(accumulate([len(line) + 1 for line in self.unstripped], initial=-1))
 
 
 def stretches(chunks: Iterable[str]) -> Iterator[Stretch]:
@@ -59,8 +70,8 @@ def stretches(chunks: Iterable[str]) -> Iterator[Stretch]:
     if (stretch := _numbered(rest, first)).lines:
         *others, (number, last) = stretch.lines
         ended = rest.endswith("\r") or _is_whole(last, others[-1][1] if others else before)
-        yield stretch._replace(lines=others)
-        yield stretch._replace(lines=[(number, last if ended else last + CUT)])
+        yield replace(stretch, lines=others)
+        yield replace(stretch, lines=[(number, last if ended else last + CUT)])
 
 
 def _whole_items(line: str) -> str:
@@ -80,7 +91,7 @@ def _numbered(text: str, first: int) -> Stretch:
     if "\r" in text:  # a progress display redraws its line; editors and grep count that as one
         lines = ((number, part) for number, line in lines for part in line.split("\r"))
     stripped = [(number, line) for number, raw in lines if (line := raw.strip()) and line != "|"]
-    return Stretch(stripped, unstripped, first - 1)
+    return Stretch(stripped, unstripped, first - 1, text)
 
 
 def _is_whole(last: str, before: str) -> bool:

@@ -1,11 +1,13 @@
 """What the parsers of one log share."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from benchgrid.parse.fact import Fact
-from benchgrid.parse.lines import Stretch
+from benchgrid.parse.lines import Line, Stretch
+from benchgrid.parse.table import Table, table_at
 
 Labels = Mapping[str, str]
 _MOST_REMEMBERED = 500_000
@@ -23,7 +25,8 @@ class Log:
     def __init__(self, named: bool, columns: Labels) -> None:
         self.named = named  # the user named the formats, so a parser need not doubt that lines are its own
         self.columns = columns  # what the config says about the columns of a user's own tables
-        self.stretch = Stretch([], [], 0)
+        self.stretch = Stretch([], [], 0, "")
+        self.unread: Iterator[Line] = iter(())  # the rest of the stretch
         self.line = 0
         self.claimed = 0  # the latest line that a format with an `opens` took
         self.cut = False  # the current line ends in `lines.CUT`
@@ -40,6 +43,23 @@ class Log:
         """The current line with its indentation, unless it shares its number with others."""
         raw = self.stretch.unstripped[self.line - self.stretch.start]
         return line if "\r" in raw else raw
+
+    def take_table(self, row: str, height: int = 1) -> Table | None:
+        """The rows from the current line on, if there are several. The scan goes on after them."""
+        table = None if self.cut else table_at(self.stretch, self.line, row, height)
+        if table:
+            self.line, _ = next(islice(self.unread, table.lines[-1] - self.line - 1, None))
+        return table
+
+    def count(self, metric: str, rows: Iterable[int]) -> list[int]:
+        """Which repeat of `metric` each of these rows is. A row is the hash of its format and labels."""
+        repeats, before, column = self.repeats, self.repeats_before, hash(metric)
+        counts = []
+        for row in rows:
+            key = row ^ column
+            repeats[key] = repeat = repeats[key] + 1 if key in repeats else before + 1
+            counts.append(repeat)
+        return counts
 
     def block(self, kind: Hashable, experiment: Hashable = None) -> str:
         """The number of an experiment among those of its kind, such as its format. `None` is unlike any."""

@@ -1,16 +1,20 @@
 """The base of every format's parser."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from math import isfinite, nan
 from types import MappingProxyType
 
 from benchgrid.parse.fact import Fact, Role
 from benchgrid.parse.lines import CUT
 from benchgrid.parse.log import Labels, Log
-from benchgrid.parse.shared.values import scale
+from benchgrid.parse.shared.values import in_base_units, scale
+from benchgrid.parse.table import Table
 
+_LONGEST_NOTE = 200
 NO_LABELS: Labels = MappingProxyType({})
 Figure = tuple[int, str, str]  # a place in a row, with its metric and printed unit
+Named = tuple[int, str]  # a place in a row, with the name of its label
 
 
 class Parser:
@@ -46,6 +50,7 @@ class Parser:
         """Take a line that is certainly this format's. Any other then goes the usual way, also to `read`.
 
         A parser without `opens` is asked once it has taken a line, while no other format is open.
+        Only here may a parser take further lines, with `Log.take_table`.
         """
         return False
 
@@ -81,8 +86,8 @@ class Parser:
         if log.cut and CUT in "".join((metric, str(value), unit, *labels.values())):
             return
         key = hash((self.name, *labels, *labels.values())) ^ hash(metric)
-        log.repeats[key] = repeat = log.repeats.get(key, log.repeats_before) + 1
-        labels = {**labels, "repeat": str(repeat)}
+        log.repeats[key] = count = log.repeats.get(key, log.repeats_before) + 1
+        labels = {**labels, "repeat": f"{count}"}
         # Fact(...) would cost a further Python call for each of millions of facts.
         fields = (self.name, metric, value, unit, labels, line or log.line, valid, role, note)
         self.out.append(tuple.__new__(Fact, fields))
@@ -115,7 +120,7 @@ class Parser:
         """`number` for these columns of a row, at half the cost: they share labels."""
         log, name, line = self.log, self.name, line or self.log.line
         row = hash((name, *labels, *labels.values()))
-        repeats, shared, shared_repeat = log.repeats, labels, 0
+        repeats, shared, shared_count = log.repeats, labels, 0
         for place, metric, unit in columns:
             printed = cells[place]
             exponent, convert, base = scale(unit)
@@ -127,12 +132,41 @@ class Parser:
                 self.number(metric, printed, unit, labels, "result", line)
                 continue
             key = row ^ hash(metric)
-            repeats[key] = repeat = repeats.get(key, log.repeats_before) + 1
-            if repeat != shared_repeat:
-                shared, shared_repeat = {**labels, "repeat": str(repeat)}, repeat
+            repeats[key] = count = repeats.get(key, log.repeats_before) + 1
+            if count != shared_count:
+                shared, shared_count = {**labels, "repeat": f"{count}"}, count
             self.out.append(
                 tuple.__new__(Fact, (name, metric, value, base, shared, line, True, "result", ""))
             )
+
+    def table_results(
+        self, table: Table, labels: Labels, named: Iterable[Named], figures: Sequence[Figure]
+    ) -> None:
+        """`results` for each row. The rows have `labels` in common, and their own in the `named` columns."""
+        lines, columns = table
+        own = {name: columns[place] for place, name in named}
+        texts = {name: [text] * len(lines) for name, text in labels.items()} | own
+        numbers = [in_base_units(columns[place], unit) for place, _, unit in figures]
+        if not all(numbers):
+            for line, cells, row in zip(
+                lines, zip(*columns, strict=True), _rows(texts, len(lines)), strict=True
+            ):
+                self.results(row, cells, figures, line)
+            return
+        formats = repeat(self.name, len(lines))
+        rows = list(map(hash, zip(formats, *map(repeat, texts), *texts.values(), strict=False)))
+        facts, shared, shared_counts = [], [], None
+        for (_, metric, unit), values in zip(figures, numbers, strict=True):
+            if (counts := self.log.count(metric, rows)) != shared_counts:
+                shared_counts = counts
+                shared = _rows(texts | {"repeat": [f"{count}" for count in counts]}, len(lines))
+            name, base = self.name, scale(unit)[2]
+            fields = [
+                (name, metric, value, base, row, line, True, "result", "")
+                for value, row, line in zip(values, shared, lines, strict=True)
+            ]
+            facts.append(map(tuple.__new__, repeat(Fact), fields))
+        self.out += chain.from_iterable(zip(*facts, strict=True))
 
     def info(self, metric: str, printed: str, unit: str = "", labels: Labels = NO_LABELS) -> None:
         self.number(metric, printed, unit, labels, "info")
@@ -143,7 +177,14 @@ class Parser:
 
     def fail(self, note: str, line: int = 0) -> None:
         """The log calls the held results failed, and those that follow before the next release."""
-        self.failure = self.failure or (note.replace(CUT, "")[:200], line or self.log.line)
+        self.failure = self.failure or (note.replace(CUT, "")[:_LONGEST_NOTE], line or self.log.line)
+
+    def fail_lines(self, notes: Mapping[int, str]) -> None:
+        """The held results of these lines are not valid."""
+        self.held[:] = [
+            fact._replace(valid=False, note=notes[fact.line][:_LONGEST_NOTE]) if fact.line in notes else fact
+            for fact in self.held
+        ]
 
     def release(self) -> None:
         if self.failure:
@@ -156,6 +197,15 @@ class Parser:
         self.log.facts += self.held
         self.held.clear()
         self.failure = None
+
+
+def _rows(columns: Mapping[str, Sequence[str]], count: int) -> list[dict[str, str]]:
+    """The labels of each row, from a column for each label."""
+    rows: list[dict[str, str]] = [{} for _ in range(count)]
+    for name, cells in columns.items():
+        for row, cell in zip(rows, cells, strict=True):
+            row[name] = cell
+    return rows
 
 
 def _is_measured(fact: Fact) -> bool:

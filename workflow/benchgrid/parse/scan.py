@@ -81,11 +81,14 @@ def _scan(chunks: Iterable[str], formats: Sequence[str] | None, log: Log) -> Ite
     for log.stretch in stretches(chunks):
         lines = log.stretch.lines
         log.cut = bool(lines) and lines[-1][1].endswith(CUT)
-        for log.line, line in lines:
+        log.unread = iter(lines)
+        for number, line in log.unread:
+            log.line = number
             if latest_resort and not awake and latest_resort.read_first(line):
                 continue
             seen += 1
             if awake and (parser := awake[0]).reads_first and parser.read_first(line):
+                seen += log.line - number  # it may have taken a whole table
                 parser.deadline, log.claimed = seen + parser.patience, log.line
                 continue
             if opening := opens(line):

@@ -52,7 +52,7 @@ class Csv(Parser):
         if line[0] in '{}"' and not self.pieces and _is_json(line):
             self.above = ""
             return False
-        if self.read_first(line):
+        if self._plain_row(line):
             return True
         if not self.pieces and not (line.count('"') % 2 and _OPEN_CELL.fullmatch(line)):
             return self._line(line)
@@ -151,9 +151,23 @@ class Csv(Parser):
 
     def read_first(self, line: str) -> bool:
         """The short way for the rows of a long table that a program wrote."""
-        if not self.plain_row or self.above or self.pieces or self.point == ",":
+        if not (row := self._expected_row()):
             return False
-        if self.log.line - self.last_line > _MOST_STRAY_LINES or not (row := self.plain_row.fullmatch(line)):
+        if not (table := self.log.take_table(row.pattern)):
+            return self._plain_row(line)
+        self.records.add_table(self.layout, table)
+        self.last_row.extend(table.columns[-1])
+        self.last_line = self.log.line
+        return True
+
+    def _expected_row(self) -> re.Pattern[str] | None:
+        """The pattern of a row that needs no thought, if one can come now."""
+        if self.above or self.pieces or self.point == ",":
+            return None
+        return self.plain_row if self.log.line - self.last_line <= _MOST_STRAY_LINES else None
+
+    def _plain_row(self, line: str) -> bool:
+        if not (expected := self._expected_row()) or not (row := expected.fullmatch(line)):
             return False
         cells = row.groups()
         self.records.add_plain(self.layout, cells)

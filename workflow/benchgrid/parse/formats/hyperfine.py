@@ -23,6 +23,7 @@ _is_mean = re.compile(_MEAN).match
 _TIME = re.compile(rf"(?:(User|System): ++)?({NUMBER}) ([mµμun]?s)(?![\w\0])")
 _CSV_HEADER = "command,mean,stddev,"
 _MARKDOWN_HEADER = r"\| Command \| Mean \[[mµμ]?s\] \| Min"
+_is_markdown_header = re.compile(_MARKDOWN_HEADER).match
 _MARKDOWN_ROW = re.compile(rf"\| `(.+)` \| ({NUMBER})(?: ± ({NUMBER}))? \| ({NUMBER}) \| ({NUMBER}) \|")
 
 
@@ -59,7 +60,7 @@ class Hyperfine(DocumentParser):
         elif line.startswith(_CSV_HEADER):
             self.restart()
             self.headers = line.split(",")
-        elif re.match(_MARKDOWN_HEADER, line):
+        elif _is_markdown_header(line):
             self.restart()
             self.markdown_unit = line[line.index("[") + 1 : line.index("]")]
         elif self.markdown_unit and (match := _MARKDOWN_ROW.match(line)):

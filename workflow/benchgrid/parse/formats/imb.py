@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.values import is_number, is_row_of_numbers, scale, snake
+from benchgrid.parse.shared.values import WHOLE_CELL, is_number, is_row_of_numbers, scale, snake
+from benchgrid.parse.table import Table
 
 _TITLE = r"#\s++Intel ?\(R\) MPI Benchmarks?(?: Suite)? V?"
 _VERSION = re.compile(rf"{_TITLE}((\d++)[^,]*+)")
@@ -30,6 +32,7 @@ _LABELS = {"#bytes": "size", "Group": "group"}
 _LEFT_OUT = re.compile(r"(\d++) ++(out-of-mem|time-out|int-overflow)")
 # How many messages one time stands for, where a rate follows from the time beside it.
 _MESSAGES = {"pingpong": 1, "pingping": 1, "sendrecv": 2, "exchange": 4}
+_CELL = r" ++([0-9]++(?:\.[0-9]++)?+)"
 _FIRST_DECIMAL_VERSION = 2017
 _LARGEST_DEFECT = 0.01  # IMB's own tolerance
 _MOST_ROWS = 10_000
@@ -46,7 +49,8 @@ class Imb(Parser):
         self.call_follows = False
         self.labels: dict[str, str] = {}
         self.headers: list[str] = []
-        self.rows: list[tuple[int, list[str]]] = []  # they wait until the unit of their rates is known
+        self.parts: list[Table] = []  # the rows wait until the unit of their rates is known
+        self.waiting = 0
 
     def read(self, line: str) -> bool:
         if line[0].isdigit():
@@ -79,12 +83,17 @@ class Imb(Parser):
     def read_first(self, line: str) -> bool:
         if not is_row_of_numbers(line) or len(cells := line.split()) != len(self.headers):
             return False
-        self._keep(cells)
+        table = self.log.take_table(WHOLE_CELL + _CELL * (len(cells) - 1))
+        self._keep(table or self._one_row(cells))
         return True
 
-    def _keep(self, cells: list[str]) -> None:
-        self.rows.append((self.log.line, cells))
-        if len(self.rows) == _MOST_ROWS:
+    def _one_row(self, cells: list[str]) -> Table:
+        return Table(range(self.log.line, self.log.line + 1), [[cell] for cell in cells])
+
+    def _keep(self, part: Table) -> None:
+        self.parts.append(part)
+        self.waiting += len(part.lines)
+        if self.waiting >= _MOST_ROWS:
             self._end_table()
 
     def _row(self, line: str) -> bool:
@@ -95,7 +104,7 @@ class Imb(Parser):
                 base = scale(unit or self.megabytes)[2]
                 self.add(metric, None, base, labels, "counter", note=f"IMB reports {match[2]}")
         elif len(cells) == len(self.headers) and all(map(is_number, cells[:-1])) and cells[0].isdigit():
-            self._keep(cells)
+            self._keep(self._one_row(cells))
         else:
             return False
         return True
@@ -106,25 +115,30 @@ class Imb(Parser):
 
     def _end_table(self) -> None:
         self.release()
-        rows, self.rows = self.rows, []
-        if not rows:
+        parts, self.parts, self.waiting = self.parts, [], 0
+        if not parts:
             return
-        self._learn_megabytes(dict(zip(self.headers, rows[-1][1], strict=True)))
+        last_row = [column[-1] for column in parts[-1].columns]
+        self._learn_megabytes(dict(zip(self.headers, last_row, strict=True)))
         labels = self._labels()
         places = {name: place for place, name in enumerate(self.headers)}
         named = [(places[name], label) for name, label in _LABELS.items() if name in places]
         columns = [(place, *_COLUMNS[name]) for name, place in places.items() if name in _COLUMNS]
         figures = [(place, metric, unit or self.megabytes) for place, metric, unit in columns]
-        checked = places.get("defects")
-        for line, cells in rows:
-            for place, label in named:
-                labels[label] = cells[place]
-            self.results(labels, cells, figures, line)
-            if checked is not None:
-                if is_number(defects := cells[checked]) and not float(defects) <= _LARGEST_DEFECT:
-                    self.fail(f"IMB's check found defects of {defects}", line)
-                self.release()
-        self.release()
+        for part in parts:
+            self.table_results(part, labels, named, figures)
+            if "defects" in places:
+                self._check(part.lines, part.columns[places["defects"]])
+            self.release()
+
+    def _check(self, lines: range, defects: Sequence[str]) -> None:
+        self.fail_lines(
+            {
+                line: f"IMB's check found defects of {found}"
+                for line, found in zip(lines, defects, strict=True)
+                if is_number(found) and not float(found) <= _LARGEST_DEFECT
+            }
+        )
 
     def _learn_megabytes(self, row: dict[str, str]) -> None:
         """A megabyte went from 2^20 to 10^6 bytes. A size with its time and rate shows which one is meant."""

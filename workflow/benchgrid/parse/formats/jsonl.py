@@ -8,6 +8,7 @@ from typing import Any
 from benchgrid.parse.fact import Role
 from benchgrid.parse.lines import CUT
 from benchgrid.parse.parser import Parser
+from benchgrid.parse.shared.alike import Template, template_of
 from benchgrid.parse.shared.columns import UNITLESS, column, label_of, unit_of
 from benchgrid.parse.shared.documents import Number, Repeating, first_document, mended, text_of_json
 from benchgrid.parse.shared.records import Layout, Records, is_measurement, quantity, settle
@@ -23,6 +24,7 @@ _JSON_LINE = re.compile(
     r'["{}\[\],]|(?:-?[\d.]|true|false|null|-?nan|-?inf)[\w.+, -]*+[\]}, ]*+$', re.IGNORECASE
 )
 _MOST_SHAPES = 1000
+_ALIKE = 50  # so many objects of one shape in a row are worth compiling a pattern for
 _DEEPEST = 8
 _MOST_KEYS = 32
 _LONGEST_OBJECT = 1 << 24
@@ -37,9 +39,15 @@ class JsonLines(Parser):
         self.in_array = False
         self.pieces: list[str] = []  # the lines so far of an object that spans several
         self.opened = self.depth = self.size = 0
+        self.shape: tuple[object, ...] = ()  # that of the latest record
+        self.alike = 0  # how many records in a row have had it
+        self.template: Template | None = None
 
     def read_first(self, line: str) -> bool:
         """The short way for the lines of a long array, once it has given a result."""
+        if self.template and line[0] == "{" and not self.pieces and (table := self.template.take(self.log)):
+            self.records.add_table(self.template.layout, table)
+            return True
         if not self.in_array or self.log.claimed >= self.opened or self.size > _LONGEST_OBJECT:
             return False
         if not self.pieces:
@@ -59,7 +67,10 @@ class JsonLines(Parser):
             if self._continues(line):
                 return self._gather(line)
             self._drop(broken=line[0] == "{")
-        if line[0] in "[,":
+        if line[0] not in "{[,":
+            self.in_array = False
+            return False
+        if line[0] != "{":
             rest = line[1:].lstrip()
             if rest[:1] not in ("", "{"):
                 return False
@@ -86,6 +97,8 @@ class JsonLines(Parser):
                     self.release()
                 return taken
             taken |= self._object(fields, {}, sure=self.log.named)
+            if self.alike == _ALIKE:
+                self._learn(fields, 1)
             while text.startswith((",", " "), place):
                 place += 1
         self.in_array = self.in_array and place == len(text)
@@ -113,11 +126,18 @@ class JsonLines(Parser):
         except json.JSONDecodeError:
             self._drop(broken=True)
             return False
-        self.pieces = []
+        height, self.pieces = len(self.pieces), []
         # Programs also print their settings as one large object.
         taken = self._object(fields, {}, sure=self.log.named and self.in_array)
+        if self.alike == _ALIKE:
+            self._learn(fields, height)
         rest = text[end:].lstrip(", \n")
         return (bool(rest) and self._objects(rest)) or taken
+
+    def _learn(self, fields: dict[str, Any], height: int) -> None:
+        """Expect more objects like this one, if it was a record as it stands."""
+        if self.shape == (*fields, True) and self.shape in self.shapes:
+            self.template = template_of(fields, height, *self.shapes[self.shape])
 
     def _drop(self, *, broken: bool) -> None:
         if broken and self.in_array and self.log.named:
@@ -177,10 +197,12 @@ class JsonLines(Parser):
                 return False
             if len(self.shapes) > _MOST_SHAPES:
                 self.shapes.clear()
+                self.template = None
             # The order of an object's keys means nothing, so it must not reach the order of labels.
             ordered = sorted(cells, key=lambda key: (column(key).name, key))
             columns = settle(ordered, [cells[key] for key in ordered], self.log.columns, whole=whole)
             self.shapes[shape] = ordered, Layout(columns)
+        self.shape, self.alike = shape, self.alike + 1 if shape == self.shape else 1
         ordered, layout = self.shapes[shape]
         row = [cells[key] for key in ordered]
         if not layout.is_settled:

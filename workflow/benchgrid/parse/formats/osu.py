@@ -3,7 +3,14 @@
 import re
 
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.values import NUMBER, is_number, is_row_of_numbers, snake
+from benchgrid.parse.shared.values import (
+    DECIMAL_CELL,
+    NUMBER,
+    WHOLE_CELL,
+    is_number,
+    is_row_of_numbers,
+    snake,
+)
 
 _TITLE = re.compile(
     r"# ?OSU (MPI(?:-\w++)?|OpenSHMEM|UPC\+*|NCCL|XCCL|RCCL)?[ _]?(.*?)(?: Test)?(?: (v\d\S*))?"
@@ -58,7 +65,16 @@ class Osu(Parser):
         return True
 
     def read_first(self, line: str) -> bool:
-        return bool(self.columns and is_row_of_numbers(line)) and self._row(line.split())
+        if not (self.columns and is_row_of_numbers(line)):
+            return False
+        if self.sized and all(unit for _, unit in self.columns):
+            row = " ++".join([WHOLE_CELL, *[DECIMAL_CELL] * len(self.columns)])
+            if table := self.log.take_table(row):
+                figures = [(place, *column) for place, column in enumerate(self.columns, 1)]
+                self.table_results(table, self.labels, [(0, "size")], figures)
+                self.release()
+                return True
+        return self._row(line.split())
 
     def _header(self, line: str) -> bool:
         columns, end = [], 0

@@ -57,7 +57,8 @@ class PerfStat(Parser):
         self.time = ""
         self.intervals = 0
         self.events: set[str] = set()
-        self.threads: dict[str, str] = {}
+        self.threads = 0
+        self.places: dict[str, tuple[str, str]] = {}  # the label of each CPU or thread
         self.separator = ","
         self.is_text = False  # its rows are aligned, and not those of -x
 
@@ -169,7 +170,8 @@ class PerfStat(Parser):
 
     def _count(self, row: Row) -> None:
         time, place, count, unit, event, cgroup, error, share, remark = row
-        if self.first and (self.timed or self._starts_again(row, self.first)):
+        first = self.first
+        if first and (self.timed or (event == first.event and self._starts_again(row, first))):
             separator, trusted = self.separator, self.trusted and not self.timed
             self.restart()
             self.separator, self.trusted = separator, trusted
@@ -182,11 +184,14 @@ class PerfStat(Parser):
             if time != self.time:
                 self.time, self.intervals = time, self.intervals + 1
                 self.info("interval_end", time, "s", {**labels, "interval": str(self.intervals)})
-            labels["interval"] = str(self.intervals)
+            labels["interval"] = f"{self.intervals}"
             self.events.add(event)
             self.running = self.reads_first = True
         if place:
-            labels.update([self._place(place)])
+            if place not in self.places:
+                self.places[place] = self._place(place)
+            kind, which = self.places[place]
+            labels[kind] = which
         if cgroup:
             labels["cgroup"] = cgroup
         if modifier:
@@ -206,8 +211,8 @@ class PerfStat(Parser):
         self._notes(error, share, None if time else remark)
 
     def _starts_again(self, row: Row, first: Row) -> bool:
-        """Runs without a title follow each other with nothing between them."""
-        if row.event != first.event or row.place != first.place or row.cgroup != first.cgroup or self.command:
+        """Runs without a title follow each other with nothing between them. Both rows are of one event."""
+        if row.place != first.place or row.cgroup != first.cgroup or self.command:
             return False
         if not (row.time and first.time):
             return not first.time
@@ -219,7 +224,8 @@ class PerfStat(Parser):
         name, _, number = place.rpartition("-")
         if not number.isdigit():
             return "cpus", place
-        return "thread", self.threads.setdefault(place, f"{name}#{len(self.threads) + 1}")  # ids never recur
+        self.threads += 1
+        return "thread", f"{name}#{self.threads}"  # ids never recur
 
     def _notes(self, error: str | None, share: str | None, remark: str | None) -> None:
         labels = self.last or {}

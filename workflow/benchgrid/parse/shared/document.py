@@ -10,6 +10,8 @@ from benchgrid.parse.parser import Parser
 _TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|([-+\w.\0]++)|([{}\[\]])|".*')
 _ESCAPE = re.compile(r"\\(?:u([0-9a-cA-Ce-fE-F][0-9a-fA-F]{3})|([\\\"/]))")  # without halves of surrogates
 _is_element = re.compile(r"(?:[-+\d.eE]++|null|true|false),?").fullmatch
+# A line that is one key with a plain value, as most lines of a long document are.
+_MEMBER = re.compile(r'"([^"\\]*+)": ?(?:"([^"\\]*+)"|([-+\w.]++)),?')
 _DEEPEST = 32
 _MOST_LINES_IN_DOUBT = 100
 
@@ -76,7 +78,14 @@ class DocumentParser(Parser):
         return self.read_text(line)
 
     def read_first(self, line: str) -> bool:
-        return self._continues(line) and self._tokens(line)
+        node = self.nodes[-1]
+        if node.key in self.unread or not (member := _MEMBER.fullmatch(line)):
+            return self._continues(line) and self._tokens(line)
+        key, text, bare = member.groups()
+        if key not in node.fields:
+            node.fields[key] = Field(bare or text, self.log.line)
+        self.key = None
+        return True
 
     def _continues(self, line: str) -> bool:
         """Whether the line fits where the document stands. One that was cut off is followed by anything."""

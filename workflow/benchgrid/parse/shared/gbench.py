@@ -103,12 +103,12 @@ class Entries:
             if (name, family) not in self.families:
                 self.instances[name] += 1
                 self.families[name, family] = self.instances[name]
-            self._add(fields, self.families[name, family])
+            self._add(fields, name, statistic, self.families[name, family])
         elif statistic:
             if self.waiting or statistic == "mean":
                 self.instances[name] += 1
             for repetition in (*self.waiting, fields):
-                self._add(repetition, self.instances[name])
+                self._add(repetition, *_name(repetition), self.instances[name])
             self.waiting = []
         else:
             self.waiting.append(fields)
@@ -117,14 +117,13 @@ class Entries:
 
     def flush(self) -> None:
         for fields in self.waiting:
-            name = _name(fields)[0]
+            name, statistic = _name(fields)
             if _text(fields, "repetition_index") in ("", "0"):
                 self.instances[name] += 1
-            self._add(fields, self.instances[name])
+            self._add(fields, name, statistic, self.instances[name])
         self.waiting = []
 
-    def _add(self, fields: dict[str, Field], instance: int) -> None:
-        name, statistic = _name(fields)
+    def _add(self, fields: dict[str, Field], name: str, statistic: str, instance: int) -> None:
         labels = {"benchmark": name}
         if instance > 1:
             labels["instance"] = str(instance)
@@ -158,7 +157,7 @@ def _add_benchmark(parser: Parser, fields: dict[str, Field], labels: dict[str, s
         return
     fraction = text("aggregate_unit") == "percentage" or statistic in ("cv", "RMS")
     role: Role = "info" if fraction or statistic in ("stddev", "BigO") else "result"
-    taken = {*_TIMES.values(), *(_RATES[key][0] if key in _RATES else snake(key) for key in fields)}
+    taken = set(_metrics_of(*fields))
     for key, (printed, line, unit) in fields.items():
         if key in _BOOKKEEPING or not (is_number(printed) or printed.endswith("Infinity")):
             continue
@@ -178,6 +177,11 @@ def _add_benchmark(parser: Parser, fields: dict[str, Field], labels: dict[str, s
             # A counter that is NaN does not make the timing wrong.
             finite = printed[-1].isdigit()
             parser.number(metric, printed, "" if fraction else unit, labels, role if finite else "info", line)
+
+
+@lru_cache(maxsize=1024)
+def _metrics_of(*keys: str) -> frozenset[str]:
+    return frozenset((*_TIMES.values(), *(_RATES[key][0] if key in _RATES else snake(key) for key in keys)))
 
 
 def _counter(name: str, printed: str, printed_unit: str, taken: set[str]) -> tuple[str, str]:

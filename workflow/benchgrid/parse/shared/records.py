@@ -19,6 +19,7 @@ from benchgrid.parse.shared.columns import (
 from benchgrid.parse.shared.repeats import Repeats
 from benchgrid.parse.shared.values import NUMBER, is_number, precision, scale, snake
 from benchgrid.parse.shared.verdicts import ABSENT, FAILED, failure_of, is_failure, is_verdict
+from benchgrid.parse.table import Table
 
 _QUANTITY = re.compile(rf"({NUMBER})\s*+([^\d\s.,][^\d\s]{{0,23}})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d:\d\d")
@@ -194,6 +195,20 @@ class Records:
             self.doubt(labels, [(field, cells[place]) for place, field in layout.doubtful])
         self._parser.results(labels, cells, layout.results)
         self._parser.release()
+
+    def add_table(self, layout: Layout, table: Table) -> None:
+        """`add_plain` for many rows, none of which has an empty cell."""
+        parser, objections = self._parser, {}
+        if layout.doubtful:
+            for line, cells in zip(table.lines, zip(*table.columns, strict=True), strict=True):
+                labels = {name: cells[place] for place, name in layout.labels}
+                doubtful = [(field, cells[place]) for place, field in layout.doubtful]
+                if objection := self._repeats.objection(labels, doubtful):
+                    objections[line] = objection
+        parser.table_results(table, {}, layout.labels, layout.results)
+        if objections:
+            parser.fail_lines(objections)
+        parser.release()
 
     def doubt(self, labels: Mapping[str, str], cells: Record) -> None:
         """Fail a record that these cells, but not its labels, may tell from an earlier one."""

@@ -1,14 +1,16 @@
 """Numbers, units and names as programs print them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from math import isfinite
 
 from benchgrid.base.units import base_unit, to_base
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|NaN|NAN|inf|Inf|INF)"
 is_number = re.compile(NUMBER).fullmatch
 is_row_of_numbers = re.compile(r"\d++(?: ++\d++(?:\.\d++)?+)++").fullmatch  # such as a size and its times
+WHOLE_CELL, DECIMAL_CELL = r"([0-9]++)", r"([0-9]++\.[0-9]++)"
 _split_at_marks = re.compile(r"\D").split
 
 _PRECISIONS = {
@@ -32,6 +34,8 @@ def ungrouped(count: str) -> str:
     """A number printed with 0, 2 or 6 decimals: `2.909` is 2909 and `2,91` is 2.91, whatever the locale."""
     if count.isdigit() or not count[0].isdigit():
         return count
+    if count[-4:-3] == "," and (digits := count.replace(",", "")).isdigit():
+        return digits
     *groups, last = _split_at_marks(count)
     return "".join(groups) + ("" if len(last) in (3, 4) else ".") + last
 
@@ -56,3 +60,13 @@ def scale(unit: str) -> tuple[str, Callable[[str], float] | None, str]:
     if digits == (1,):
         return (f"e{exponent}" if exponent else ""), None, base
     return "", lambda printed: to_base(float(printed), unit)[0], base
+
+
+def in_base_units(column: Iterable[str], unit: str) -> list[float]:
+    """A column of printed numbers, or nothing if one of them needs more care than `scale` gives."""
+    exponent, convert, _ = scale(unit)
+    try:
+        values = list(map(convert or float, [printed + exponent for printed in column]))
+    except ValueError:
+        return []
+    return values if isfinite(sum(values)) else []
