@@ -79,6 +79,28 @@ def test_a_waiting_jobs_prospects(monkeypatch, name, wanted, offline, phase):
     assert job.phase == phase
 
 
+@pytest.mark.parametrize(
+    ("comment", "setting", "phase"),
+    [
+        ("would exceed user bob's limit on resource ncpus in queue q", "[u:bob=1],[u:al=9]", "never"),
+        ("would exceed group hpc's limit on resource ncpus in complex", "[g:hpc=1],[g:bio=9]", "never"),
+        ("would exceed project p's limit on resource ncpus in queue q", "[p:p=2]", "queued"),
+        ("would exceed overall limit on resource ncpus in queue q", "[o:PBS_ALL=1]", "never"),
+        ("Server per-group limit reached on resource ncpus", "[g:PBS_GENERIC=1]", "never"),
+        ("Queue q job limit reached for group hpc", "[g:hpc=0]", "blocked"),
+        ("Server job limit reached for user bob", "[u:bob=1]", "queued"),
+    ],
+)
+def test_a_limit_is_waited_for_only_if_the_job_alone_fits_it(monkeypatch, comment, setting, phase):
+    """The comments are worded as in the source of OpenPBS's scheduler."""
+    name = "max_run_res.ncpus" if "ncpus" in comment else "max_run"
+    shown = {"exit": 0, "stdout": f"    {name} = {setting}\n", "stderr": ""}
+    monkeypatch.setattr(scheduler, "call", lambda command: answer(shown))
+    facts = f"    job_state = Q\n    Resource_List.ncpus = 2\n    comment = Not Running: {comment}\n"
+    (job,) = pbs.read_jobs(f"Job Id: 1.server\n{facts}")
+    assert pbs.PBS("").prospects(Request([2]), job, [job]).phase == phase
+
+
 def test_the_nodes():
     nodes = read_nodes(RECORDED["limits/pbsnodes -a"]["stdout"])
     assert hosts_for(Request([1]), nodes) == [

@@ -3,8 +3,9 @@
 import getpass
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import Literal
 
 from benchgrid.base.errors import BenchgridError
 from benchgrid.base.folders import BatchFolder
@@ -26,8 +27,12 @@ from benchgrid.submit.scheduler import (
 _UNKNOWN_JOB, _JOB_FINISHED = 153, 35
 _EXITS = {"-29": "over its walltime", "-11": "over its walltime", "271": "deleted", "143": "deleted"}
 _NO_NODES = re.compile(r"Insufficient amount|Not enough|No available|ineligible state|Node is|Offline")
-_LIMIT = re.compile(
-    r"(?:Queue (?P<queue>\S+)|Server) (?:per-(?P<of>\w+) |job )?limit reached on resource (?P<resource>\w+)"
+# PBS words a limit for all users alike otherwise than one for a user, group or project that it names.
+_LIMITS = (
+    r"(?:Queue (?P<queue>\S+)|Server) (?:per-(?P<of>\w+) |job )?limit reached on resource (?P<resource>\w+)",
+    r"would exceed (?P<of>\w+) (?:(?P<name>\S+)'s )?limit on resource (?P<resource>\w+) in "
+    r"(?:queue (?P<queue>\S+)|complex)",
+    r"(?:Queue (?P<queue>\S+)|Server) job limit reached for (?P<of>\w+) (?P<name>\S+)",
 )
 _MENDS = {
     r"\bselect\b|\bplace\b": "To ask in the site's own form, give the machine a request:",
@@ -152,13 +157,16 @@ class PBS:
 
     def prospects(self, request: Request, job: JobState, listed: Sequence[JobState]) -> JobState:
         comment = job.facts.get("comment", "")
-        if limit := _LIMIT.search(comment):
-            return job._replace(phase="never") if self._exceeds(job, limit) else job
+        for wording in _LIMITS:
+            if found := re.search(wording, comment):
+                limit = found.groupdict("")
+                hopeless: Literal["never", "blocked"] = "never" if "resource" in limit else "blocked"
+                return job._replace(phase=hopeless) if self._exceeds(job, limit) else job
         if request.host or _NO_NODES.search(comment):
             return with_nodes(job, request, self._hosts(request))
         return job
 
-    def _exceeds(self, job: JobState, limit: re.Match[str]) -> bool:
+    def _exceeds(self, job: JobState, limit: Mapping[str, str]) -> bool:
         """Whether the job alone is over a limit. PBS says the same when other jobs fill it."""
         where = (
             ["-Q", "-f", *self._destination(limit["queue"])]
@@ -166,15 +174,20 @@ class PBS:
             else ["-B", "-f", *filter(None, [self._server])]
         )
         settings = self._answers.printed("qstat", *where).replace("\n\t", "")
-        stated = "".join(re.findall(rf"max_run_res\.{limit['resource']} = (.*)", settings))
+        resource = limit.get("resource")  # without one, the limit is on the number of jobs
+        setting = rf"max_run_res\.{resource}" if resource else "max_run"
+        stated = "".join(re.findall(rf"\b{setting} = (.*)", settings))
         kind = (limit["of"] or "overall")[0]
         limits = {
             name: amount_of(amount) for name, amount in re.findall(rf"\[{kind}:([^=]+)=(\w+)\]", stated)
         }
-        if kind == "u" and limits:
+        if (name := limit.get("name", "")) in limits:
+            limits = {"": limits[name]}
+        elif kind == "u" and limits:
             limits = {"": limits.get(getpass.getuser(), limits.get("PBS_GENERIC", max(limits.values())))}
         if limits:
-            return amount_of(job.facts.get(f"resource_list.{limit['resource']}", "")) > max(limits.values())
+            needed = amount_of(job.facts.get(f"resource_list.{resource}", "")) if resource else 1
+            return needed > max(limits.values())
         # A limit that is not shown is too low if nothing else of the user's counts against it.
         mine = self._answers.recent(job.id, self.jobs) if kind == "u" else None
         return mine is not None and not any(other.phase == "running" for other in other_jobs(mine))
