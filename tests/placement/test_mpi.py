@@ -65,6 +65,8 @@ def test_ranks_that_run_starts_itself_are_checked(project, measure, said, two_cp
     assert said("bound") == list(two_cpus)
     assert failed == {"few": too_few, "script 1": too_few, "many 1": too_many}
     assert "2 ranks" in rows["script 2"]["ran_on"] and said("threads") == ["2"]
+    again = measure()
+    assert all(again[name]["run"] == row["run"] for name, row in rows.items() if row["status"] == "ok")
 
 
 def test_intel_mpi_leaves_the_binding_to_the_cell_and_its_ranks_are_seen(project, measure, said, two_cpus):

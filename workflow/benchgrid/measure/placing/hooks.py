@@ -35,9 +35,9 @@ def install(task: Task, placement: Placement, variables: Mapping[str, str], scra
     """The untimed shell text that sets the hooks for one repeat. `variables` are to reach the ranks."""
     folder = observe.fresh_folder(scratch / _FOLDER)
     if task.container:  # the launcher is then the image's, which may have no bash
-        shell, text = "/bin/sh", escorted('"$@"', folder)
+        shell, text = "/bin/sh", escorted('exec "$@"', folder)
     else:
-        program = " ".join([*map(shlex.quote, placement.prefix), '"$@"'])
+        program = " ".join(["exec", *map(shlex.quote, placement.prefix), '"$@"'])
         placing = ranks.commands(task, placement, variables, folder)
         shell, text = f"{BASH} -p", escorted(program, folder, placing)
     path = folder / "rank"
