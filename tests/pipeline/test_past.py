@@ -133,6 +133,19 @@ def test_history_goes_on_across_edits_of_the_parameters(nights):
     assert measure("n: [5]", "{n} 256 y")[0] == {"local k n=5": 3}
 
 
+def test_history_goes_on_across_a_chain_of_edits(nights):
+    nights.prints("rate: 1")
+    for name, kernel in (
+        ("k", "run: 'sh program.sh {n} a', params: {n: [1e6, 5]}"),
+        ("k", "run: 'sh program.sh {n} b', params: {n: [1000000, 5]}"),
+        ("solver", "run: 'sh program.sh {n} c', params: {n: [1000000, 5]}, formerly: k"),
+        ("solver", "run: 'sh program.sh {size} c', params: {size: [1000000, 5]}, formerly: k"),
+    ):
+        configure(nights, kernel, name)
+        nights.measure()
+    assert [len(cell.history) for cell in nights.results().cells] == [3, 3]
+
+
 def test_a_renamed_kernel_is_offered_formerly_which_measures_nothing_again(nights):
     nights.measure("rate: 1", times=2)
     nights.bench.take_trace()

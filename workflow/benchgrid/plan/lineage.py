@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from benchgrid.base.groups import grouped
 from benchgrid.base.numbers import number_of
@@ -105,16 +106,29 @@ def _heirs(family: list[_Life]) -> dict[Cell, Cell]:
                 key = old.at(shared)
                 if (heir := _heir(old, before[key], after.get(key, []))) and heir.task:
                     heirs.setdefault(old.cell, []).append(heir)
-    return {cell: found[0].cell for cell, found in heirs.items() if len(found) == 1}
+    return _with_other_spellings(
+        {cell: found[0].cell for cell, found in heirs.items() if len(found) == 1}, family
+    )
+
+
+def _with_other_spellings(heirs: dict[Cell, Cell], family: list[_Life]) -> dict[Cell, Cell]:
+    """A cell whose number was later spelt otherwise goes where the cell of that spelling went."""
+    gone = (life for life in family if not life.task)
+    for spellings in grouped(gone, lambda life: (life.shape, life.at(life.shape))).values():
+        for old, new in reversed(list(pairwise(sorted(spellings, key=lambda life: life.born)))):
+            if new.cell in heirs and not _side_by_side(old, new):
+                heirs.setdefault(old.cell, heirs[new.cell])
+    return heirs
+
+
+def _side_by_side(one: _Life, other: _Life) -> bool:
+    """Two cells that were measured in one invocation are two cells."""
+    return not {run.planned for run in one.runs}.isdisjoint(run.planned for run in other.runs)
 
 
 def _heir(old: _Life, siblings: list[_Life], candidates: list[_Life]) -> _Life | None:
     """`siblings`, with `old` among them, and `candidates` agree in all the parameters that both have."""
-    nights = {run.planned for run in old.runs}
-    # Two cells that were measured side by side are two cells.
-    candidates = [
-        new for new in candidates if new is not old and nights.isdisjoint(run.planned for run in new.runs)
-    ]
+    candidates = [new for new in candidates if new is not old and not _side_by_side(old, new)]
     if not candidates:
         return None
     if old.shape == candidates[0].shape:  # a number is spelt otherwise
