@@ -87,6 +87,13 @@ def test_an_account_that_may_run_no_jobs_is_not_waited_for(project, accounted_sl
     assert "the limit is 0 jobs" in loss and not accounted_slurm.live()
 
 
+def test_a_limit_on_one_type_of_gpu_is_not_waited_for(project, accounted_slurm, driver):
+    accounted_slurm.accounting.limit("GrpTRES=gres/gpu:old=0", "account team")
+    configure(project, "scheduler: slurm, account: team, scheduler_args: '--gres=gpu:old:1'")
+    (loss,) = driver.measure("slurm")
+    assert "the limit is gres/gpu:old=0" in loss and not accounted_slurm.live()
+
+
 def test_a_whole_node_is_given_up_only_if_it_was_the_default(project, accounted_slurm, driver):
     accounted_slurm.accounting.limit("MaxTRESPerUser=cpu=1")
     configure(project, "scheduler: slurm, exclusive: true", "[1]")

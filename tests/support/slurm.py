@@ -47,7 +47,7 @@ JobRequeue=0
 ReturnToService=2
 KillWait=5
 MessageTimeout=4
-NodeName=n1 NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 RealMemory=16000 Features=fast Gres=gpu:1
+NodeName=n1 NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 RealMemory=16000 Features=fast Gres=gpu:old:1
 NodeName=n2 NodeAddr=127.0.0.1 Port={ports[2]} CPUs=256 RealMemory=16000
 NodeName=n3 NodeAddr=127.0.0.1 Port={ports[3]} CoresPerSocket=4 ThreadsPerCore=2 \
  RealMemory=16000 Gres=gpu:4
@@ -61,7 +61,7 @@ PartitionName=urgent Nodes=n1,n2 PriorityTier=10
 PartitionName=smt Nodes=n3
 """
 GRES = """\
-NodeName=n1 Name=gpu File=/dev/zero
+NodeName=n1 Name=gpu Type=old File=/dev/zero
 NodeName=n3 Name=gpu File=/dev/zero
 NodeName=n3 Name=gpu File=/dev/full
 NodeName=n3 Name=gpu File=/dev/random

@@ -37,23 +37,45 @@ def with_limits(
         if not resource:
             if _limit(job, shared["owner"], f"{shared['scope']}Jobs{ending}=", scontrol) == 0:
                 return job._replace(phase="blocked", words=f"{job.words}; the limit is 0 jobs")
-        else:
-            name = rf"{shared['scope']}TRES{ending}=(?:\S*,)?{resource}="
-            limit, needed = _limit(job, shared["owner"], name, scontrol), _needed(request, hosts())
-            amount: float = _billing(job, needed, scontrol) if resource == "billing" else needed[resource]
-            unit = ""
-            if shared["kind"] == "RunMinutes":
-                amount, unit = amount * _minutes(job, scontrol), " minutes, so a shorter walltime may fit"
-            if limit is not None and limit < amount:
-                return job._replace(
-                    phase="never", words=f"{job.words}; the limit is {resource}={limit}{unit}"
-                )
+        elif limit := _exceeded(job, shared, _amounts(job, resource, request, hosts, scontrol), scontrol):
+            return job._replace(phase="never", words=f"{job.words}; the limit is {limit}")
     # This also finds the limits that are not shown.
     if "PerUser" in reason and not _has_rivals(job, listed):
         return job._replace(phase="never", words=f"{job.words}, and no other job of yours runs")
     if _SPENT_BUDGET.match(reason) and not _has_rivals(job, listed):
         return job._replace(phase="blocked", words=f"{job.words}; too little of the budget is left")
     return job
+
+
+def _amounts(
+    job: JobState,
+    resource: str,
+    request: Request,
+    hosts: Callable[[], list[Host]],
+    scontrol: Callable[..., str],
+) -> dict[str, float]:
+    """What the job counts for, by each name that a limit on this kind of resource may have."""
+    needed = _needed(request, hosts())
+    amounts = {resource: _billing(job, needed, scontrol) if resource == "billing" else needed[resource]}
+    if resource == "gres/gpu":  # `scheduler_args` may ask for GPUs of one type, or for other devices
+        asked = re.findall(r"[=,](gres/[^=,\s]+)=(\d+)", scontrol("job", job.id))
+        amounts |= {name: int(count) for name, count in asked}
+    return amounts
+
+
+def _exceeded(
+    job: JobState, reason: re.Match[str], amounts: Mapping[str, float], scontrol: Callable[..., str]
+) -> str:
+    """The limit that the job exceeds by itself, in words; or nothing."""
+    factor, unit = 1.0, ""
+    if reason["kind"] == "RunMinutes":
+        factor, unit = _minutes(job, scontrol), " minutes, so a shorter walltime may fit"
+    for resource, amount in amounts.items():
+        name = rf"{reason['scope']}TRES{_ENDINGS[reason['kind']]}=(?:\S*,)?{re.escape(resource)}="
+        limit = _limit(job, reason["owner"], name, scontrol)
+        if limit is not None and limit < amount * factor:
+            return f"{resource}={limit}{unit}"
+    return ""
 
 
 def _limit(job: JobState, owner: str | None, name: str, scontrol: Callable[..., str]) -> int | None:
