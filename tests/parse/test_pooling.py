@@ -105,6 +105,9 @@ def test_naming_a_column_as_a_metric_says_that_it_is_measured(times):
     [
         ("run,time_s\n1,2.5\n2,2.7\n3,2.6\n", {"": 2.6}),
         ("run,n,time_s\n7,1,2\n8,2,30\n9,1,3\n10,2,40\n", {"n=1": 2.5, "n=2": 35}),
+        ("run,time_s\n5,2.5\n1,2.7\n3,2.6\n", {"": 2.6}),
+        ("user,sys,max_rss_kb,time_s\n1.5,0.1,10240,2\n1.6,0.2,10252,3\n", {"": 2.5}),
+        ("gbps,time_s\n10.51,2\n11.32,3\n", {"": 2.5}),
         ("iteration,setup_ms,time_s\n0,50,2\n1,2,3\n", {"": 2.5}),
         ("setup_ms,time_s\n5.213,2\n2.077,3\n", {"": 2.5}),
         ("setup_ms,time_s\n1.1,2\n1.2,3\n", {"": 2.5}),
@@ -202,6 +205,15 @@ def test_a_repeated_key_that_changes_no_result_does_no_harm():
 def test_a_label_that_the_output_lacks_is_named(times):
     with pytest.raises(Invalid, match="labels names densty"):
         times("density,time_s\n0.1,2\n", labels=("densty",))
+
+
+@pytest.mark.parametrize(
+    ("header", "wanted"),
+    [("bw MiBps", (2 * 2**20, "B/s")), ("bw_Gibps", (2**28, "B/s")), ("bw_kBps", (2000, "B/s"))],
+)
+def test_a_rate_may_end_in_ps(header, wanted):
+    (fact,) = parse_text(f"n,{header}\n1,2\n")
+    assert (fact.metric, fact.value, fact.unit) == ("bw", *wanted)
 
 
 def test_columns_of_one_name_are_kept_apart():

@@ -28,6 +28,7 @@ _BRACKETED = re.compile(r"([^(\[]*+)[(\[]((?:1/)?[^)\]\d]++)[)\]]")
 _CAMEL_HUMP = re.compile(r"(?:(?<=[a-z]{2})|(?<=[a-z][MUN]s))(?=[A-Z][a-z])")
 _PER_SECOND = re.compile(r"(?:_per_|_|/)s(?:ec|econd)?$", re.IGNORECASE)
 _RATIO = re.compile(r"(?:^|[\s_])([^\W\d_]++(?:(?:_per_|\sper\s|/)[^\W\d_]++)++)$")
+_BITS_OR_BYTES = ("kbps", "mbps", "gbps", "tbps", "kibps", "mibps", "gibps")  # only capitals can tell
 _UNITS = {
     **{
         name: name
@@ -46,7 +47,7 @@ _UNITS = {
     **{f"{p}b".lower(): f"{p}B" for p in ("k", "M", "G", "T", "Ki", "Mi", "Gi")},
     **{f"{p}hz".lower(): f"{p}Hz" for p in ("", "k", "M", "G")},
     **{"bytes": "B", "bytes/s": "B/s", "flops": "FLOP/s", "flop/s": "FLOP/s", "pct": "%", "percent": "%"},
-    **{name: name for name in ("gbps", "mbps")},  # bits or bytes: only capitals can tell
+    **{name: name for name in _BITS_OR_BYTES},
 }
 _MOST_WORDS = 8
 _AFTER_ITS_NAME = {"energy_j": "J", "power_w": "W"}
@@ -70,7 +71,7 @@ _MEASURES = _words(
 )
 _OUTCOMES = _words(
     "value result score mean median avg average min max std stddev sum total loss accuracy errors "
-    "faults temperature usage used utilization"
+    "faults temperature usage used utilization rss maxrss"
 )
 _STATISTICS = _words("mean median avg average min max std stddev stdev sd best worst peak")
 _PERCENTILE = re.compile(r"p?\d+")
@@ -79,6 +80,7 @@ _NEVER_SET = _words(
     "time runtime walltime wall cpu gpu real user sys total elapsed latency bandwidth bw throughput flops "
     "speedup efficiency error residual checksum misses ipc in"
 )
+_SHELL_TIMES = _words("real wall user sys")
 _SOMETIMES_SET = _words("latency bandwidth bw error")  # alone, these also describe a network or a solver
 _OFTEN_SET = _words("rate value min max total temperature")  # as in `learning_rate` and `max_depth`
 _SETTINGS = _words("limit cap timeout interval delay period target bound tol tolerance threshold budget dt")
@@ -131,9 +133,9 @@ def column(header: str) -> Column:
 
 def _doubt(words: list[str], base: str) -> Doubt:
     """No name proves that a column is measured: `think_time` is set, and `solve_time` is not."""
-    is_speed = bool(better_for(base))
+    is_speed = bool(better_for(base)) or base in _BITS_OR_BYTES
     is_plain = all(word in _NEVER_SET or _is_statistic(word) for word in words)
-    if is_plain and (is_speed or not _MEASURES.isdisjoint(words)):
+    if is_plain and (is_speed or not (_MEASURES | _SHELL_TIMES).isdisjoint(words)):
         return "round" if len(words) == 1 and words[0] in _SOMETIMES_SET else ""
     if is_setting("_".join(words)):
         return "any"

@@ -7,6 +7,7 @@ from benchgrid.parse.shared.columns import INDEX, Column
 from benchgrid.parse.shared.values import is_number
 
 _MOST_REMEMBERED = 200_000
+_NEVER_SET = ("run", "trial")  # unlike `repeat` or `iteration`, these cannot say how much work was done
 _NOISE = 1.25  # round numbers that are closer than this may well be measured
 
 
@@ -47,7 +48,7 @@ class Repeats:
             return
         number = int(digits)
         low, high = self._counted.get(name, (number, number))
-        if not low - 1 <= number <= high + 1:
+        if name not in _NEVER_SET and not low - 1 <= number <= high + 1:
             self._gapped.add(name)
         self._counted[name] = min(low, number), max(high, number)
 
