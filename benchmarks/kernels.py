@@ -40,6 +40,14 @@ BANDWIDTH_FAMILIES = ("load", "store", "copy", "update", "ddot", "daxpy", "strea
 DEFAULT_KERNELS = ("peak", "triad", "gemm", "spmv")
 
 
+def geometric_mean(ratios):
+    """With the ends of its 95% interval."""
+    logs = list(map(math.log, ratios))
+    mean, count = statistics.fmean(logs), len(logs)
+    reach = stdtrit(count - 1, 0.975) * statistics.stdev(logs) / math.sqrt(count) if count > 1 else math.inf
+    return math.exp(mean), math.exp(mean - reach), math.exp(mean + reach)
+
+
 @dataclass
 class Row:
     """Our figure in each round, and those of the peers that are still in the race."""
@@ -60,14 +68,12 @@ class Row:
         best = sorted(medians, key=medians.get, reverse=True)[:2]
         return [peer for peer in best if medians[peer] >= 0.9 * medians[best[0]]]
 
+    def ratios(self):
+        """Round by round, since a machine's speed drifts."""
+        return [a / b for a, b in zip(self.ours, self.theirs[self.rivals()[0]], strict=True)]
+
     def ratio(self):
-        """The geometric mean and its interval. Round by round, since a machine's speed drifts."""
-        logs = [math.log(a / b) for a, b in zip(self.ours, self.theirs[self.rivals()[0]], strict=True)]
-        mean, count = statistics.fmean(logs), len(logs)
-        reach = (
-            stdtrit(count - 1, 0.975) * statistics.stdev(logs) / math.sqrt(count) if count > 1 else math.inf
-        )
-        return math.exp(mean), math.exp(mean - reach), math.exp(mean + reach)
+        return geometric_mean(self.ratios())
 
     def is_close(self):
         """Whether it seems to miss its target, or to meet it by less than 3%."""
@@ -177,9 +183,14 @@ def node_time(args):
     return one_round
 
 
+def names_of(setting):
+    """A setting is chosen by its kernel, or by its operation."""
+    return {word.removeprefix("op=") for word in setting.split() if "=" not in word or word.startswith("op=")}
+
+
 def trials_of(args):
     def is_wanted(setting):
-        return not args.kernels or setting.split()[0] in args.kernels
+        return not args.kernels or not names_of(setting).isdisjoint(args.kernels)
 
     for precision, threads in itertools.product(args.precisions, args.threads):
         if is_wanted("node-time"):
@@ -216,8 +227,26 @@ def show(trials):
             print(f"| {name} | {trial.precision} | {trial.threads} | {figures} | {target} |")
 
 
+def show_pooled(trials):
+    """Each comparison over all of its precisions and thread counts."""
+    pooled = defaultdict(list)
+    for trial in trials:
+        for name, row in trial.rows.items():
+            pooled[trial.name if trial.name == "triad in L1" else name, row.target].append(row)
+    print("\n| Kernel | Ratio | 95% | Lowest and highest setting | Rounds | Target |\n" + "|---" * 6 + "|")
+    for (name, target), rows in pooled.items():
+        ratios, each = [ratio for row in rows for ratio in row.ratios()], [row.ratio()[0] for row in rows]
+        mean, low, high = geometric_mean(ratios)
+        figures = f"{mean:.2f} | {low:.2f} to {high:.2f} | {min(each):.2f} to {max(each):.2f} | {len(ratios)}"
+        print(f"| {name} | {figures} | {target or ''} |")
+
+
 def main():
-    known = ["caches", "node-time", *sorted({s.split()[0] for settings, *_ in COMPARISONS for s in settings})]
+    known = [
+        "caches",
+        "node-time",
+        *sorted({name for row in COMPARISONS for s in row[0] for name in names_of(s)}),
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"default: {' '.join(known)}")
     parser.add_argument("--minutes", type=float, default=9.5, help="begin no round that would end later")
@@ -235,6 +264,7 @@ def main():
         while due := [t for t in trials if t.is_open() and time.monotonic() + t.seconds < deadline]:
             min(due, key=Trial.turn).run()
     show(trials)
+    show_pooled(trials)
     missed = any(row.verdict() == "MISSED" for trial in trials for row in trial.rows.values())
     return int(missed or any(trial.failure or not trial.rounds for trial in trials))
 
