@@ -180,6 +180,12 @@ def test_a_time_without_a_unit_is_refused_before_a_word_that_may_be_one(printed)
         values(f"t: {printed}", Metric("time", COMMON))
 
 
+def test_a_path_after_a_number_is_no_unit():
+    assert values("t: 900 /scratch/run-1/out.h5", Metric("time", COMMON, unit="s")) == {
+        ("time", ()): (900, "s")
+    }
+
+
 def test_matches_are_combined_in_base_units():
     assert value("t: 500 ms\nt: 1.5 s\n", take="sum") == (2, "s")
     with pytest.raises(Invalid, match="comes in s and no unit"):

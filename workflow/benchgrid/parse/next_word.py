@@ -35,6 +35,7 @@ _CLAUSE = re.compile(
     (?P<unit>{_WORD}(?:/{_WORD})*+)(?=[)\]]?\ *+(?:[,;.\n]|$))""",
     re.VERBOSE,
 )
+_PATH = re.compile(r"/[\w.-]++/")
 _NUMBER_FOLLOWS = re.compile(r"[:=\s]+[-+]?\.?\d")
 _LAST_NUMBER = re.compile(rf"\s++[-+]?{_OTHER}\s*+(?:[,;]|$)")
 _VALUE_FOLLOWS = re.compile(r" ?[:=]\s*+[-+]?\.?\d")
@@ -83,6 +84,8 @@ def next_word(text: str, start: int, end: int) -> NextWord:
 def _nearest_word(text: str, start: int, end: int) -> NextWord:
     after = _AFTER.match(text, end)
     if not after or not (word := after["unit"]):
+        return NextWord("", end)
+    if after["gap"] and _PATH.match(text, after.start("unit")) and not is_unit(word):
         return NextWord("", end)
     rest = text[after.end() : after.end() + 80].partition("\n")[0] if after["gap"] else ""
     numbered = bool(_NUMBER_FOLLOWS.match(rest))
