@@ -100,3 +100,24 @@ def test_an_image_that_is_compiled_for_its_cpu_is_built_on_the_node(project, slu
     """)
     project.measure()
     assert project.trace() == [project.row(status="ok")["host"]] != [os.uname().nodename]
+
+
+@pytest.mark.parametrize("node_can_build", [True, False])
+def test_an_image_that_compiles_is_built_again_on_another_cpu(project, monkeypatch, node_can_build):
+    for name, value in (project.env | apptainer_env()).items():
+        monkeypatch.setenv(name, value)
+    busybox_definition(project)
+    project.edit("echo built", "make 2>/dev/null || :; echo built", "envs/tiny.def")
+    project.configure("{repeats: 1, kernels: {k: {run: 'true', container: envs/tiny.def}}}")
+    monkeypatch.chdir(project.path)
+    invoke()
+    (note,) = Path(".snakemake").rglob("*.cpu")
+    note.write_text("the login node's")
+    if not node_can_build:
+        real = shutil.which("apptainer")
+        script = f'#!/bin/sh\n[ "$1" != build ] || exit 1\nexec {real} "$@"\n'
+        project.write(project.outside / "bin/apptainer", script, executable=True)
+        monkeypatch.setenv("PATH", f"{project.outside}/bin:{os.environ['PATH']}")
+    (row,) = invoke(force=True)
+    assert row["status"] == "ok" and len(project.trace()) == (2 if node_can_build else 1)
+    assert ("compiled on another CPU (the login node's)" in row["detail"]) != node_can_build

@@ -30,6 +30,12 @@ _OF_THE_BUILDING = (
 )
 _FOR_THIS_CPU = re.compile(rb"-m(arch|cpu|tune)=native|-xHost|-tp[ =]native|target-cpu=native|_NATIVE=(ON|1)")
 
+# A build system may look at the CPU by itself, as Spack, OpenBLAS and GROMACS do.
+_COMPILES = re.compile(
+    rb"(?m)((?<!\\\n)^|[;&|(])\s*(\S*/)?(g?make|cmake|ninja|meson|scons|configure|cargo|spack|eb)(?![\w.-])"
+    rb"|--no-binary"
+)
+
 
 @dataclass
 class Image:
@@ -41,6 +47,7 @@ class Image:
     ended: Ended = field(default_factory=Ended)
     failure: str = ""
     software: Software = field(default_factory=dict)
+    doubt: str = ""
 
 
 class Images:
@@ -50,7 +57,7 @@ class Images:
 
     def ahead_of_the_job(self, container: Container) -> None:
         """On the submit host, where a registry is in reach. What is compiled for its CPU needs the node."""
-        if not self._is_for_this_cpu(container):
+        if not self._says(container, _FOR_THIS_CPU):
             with suppress(Lacking):
                 self.image(container)
 
@@ -67,8 +74,23 @@ class Images:
         if container.kind == "image":
             image.digest = container.files[0].digest
             return image
-        if self._is_for_this_cpu(container):
-            image.path = image.path.with_stem(f"{image.path.stem}-{digest(job.node['cpu'], 8)}")
+        own = Image(image.path.with_stem(f"{image.path.stem}-{digest(job.node['cpu'], 8)}"))
+        if self._says(container, _FOR_THIS_CPU):
+            return self._provide(container, own)
+        builder = _builder_note(image.path)
+        other_cpu = builder.read_text() if builder.exists() else job.node["cpu"]
+        if other_cpu == job.node["cpu"] or not self._says(container, _COMPILES):
+            return self._provide(container, image)
+        failed = own.path.with_suffix(".failed")  # so that not every job waits for a network that it lacks
+        if job.batch.afresh or not failed.exists():
+            if not self._provide(container, own).failure:
+                return own
+            write_atomically(failed, own.failure.encode(errors="replace"))
+        image.doubt = f"its image was compiled on another CPU ({other_cpu}), since the node cannot build it"
+        return self._provide(container, image)
+
+    def _provide(self, container: Container, image: Image) -> Image:
+        job = self._job
         note = Path(f"{image.path}.sha256")
         with job.node_to_itself():
             if not image.path.exists() or self._may_have_moved(container, image.path):
@@ -90,9 +112,10 @@ class Images:
         batch = self._job.batch
         return batch.afresh and has_a_tag(container) and path.stat().st_mtime < batch.planned
 
-    def _is_for_this_cpu(self, container: Container) -> bool:
+    def _says(self, container: Container, pattern: re.Pattern[bytes]) -> bool:
+        """Whether the definition, or a file that it copies, holds the pattern."""
         frozen = (file.digest for file in container.files if file.digest and not file.linked)
-        return any(_FOR_THIS_CPU.search(content_of(self._job.archive, hashed)) for hashed in frozen)
+        return any(pattern.search(content_of(self._job.archive, hashed)) for hashed in frozen)
 
     def _build(self, container: Container, image: Image, note: Path) -> None:
         """From the frozen definition or the address. The image appears whole or not at all."""
@@ -108,6 +131,7 @@ class Images:
                 if any(not item.mode & 0o004 for item in files.values()):  # it holds a private file
                     partial.chmod(0o700)
                 note.unlink(missing_ok=True)
+                write_atomically(_builder_note(image.path), job.node["cpu"].encode())
                 partial.replace(image.path)
         finally:
             partial.unlink(missing_ok=True)
@@ -128,6 +152,11 @@ class Images:
         if _needs_a_namespace(ended):
             return self._job.run(Command(["unshare", "-Ur", *argv], folder, env), _TIMEOUT)
         return ended, failure
+
+
+def _builder_note(image: Path) -> Path:
+    """It names the CPU on which the image was built."""
+    return image.with_suffix(".cpu")
 
 
 def _files_of(root: Path) -> Iterator[tuple[str, str]]:
