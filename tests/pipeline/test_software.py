@@ -302,6 +302,22 @@ def test_data_given_by_absolute_path_counts_and_what_a_program_writes_there_does
     }
 
 
+def test_what_a_script_on_path_names_counts_but_not_its_whole_installation(bench, monkeypatch):
+    for name in ("mesh.dat", "decks/a", "app/share/unused", "logs/old"):
+        bench.write(f"OUT/{name}", "1")
+    bench.write("OUT/bin/solver", "#!/bin/sh\nHOME_OF_APP=OUT/app\ndate >OUT/logs/new\nexec OUT/app/inner")
+    bench.write("OUT/app/inner", "#!/bin/sh\nls OUT/decks OUT/logs; echo rate: $(cat OUT/mesh.dat)$DIGIT")
+    bench.kernel("run: solver", repeats=2)
+    assert bench.rates() == [1]
+    for name in ("app/share/unused", "logs/old"):
+        bench.write(f"OUT/{name}", "2")
+    assert not bench.due()
+    for name in ("mesh.dat", "decks/b"):
+        bench.write(f"OUT/{name}", "2")
+    monkeypatch.setenv("DIGIT", "5")
+    assert sorted(bench.due()["k"].split(", ")) == ["$DIGIT changed", "decks changed", "mesh.dat changed"]
+
+
 def test_a_variable_that_is_named_counts_and_reaches_cron_and_no_other_does(bench, monkeypatch):
     monkeypatch.setenv("PROBLEM", "1")
     monkeypatch.setenv("MESH", "10")

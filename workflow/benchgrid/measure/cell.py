@@ -141,6 +141,7 @@ class Measurement:
         self._open().finish(status, detail)
         self._job.advanced = True
         self._builds.release(self._task)
+        self._job.spares.release(self._task)
         if self._prepared:
             self._job.work.discard_made_in(self._prepared)
             shutil.rmtree(self._prepared, ignore_errors=True)
@@ -175,11 +176,10 @@ class Measurement:
 
     def _check_inputs(self) -> None:
         cell = self._task.cell
+        if words := self._job.spares.changes(self._task):
+            raise InputChanged(words)
         if name := self._job.linked.changed(self._linked):
-            reason = f"{name} changed after {cell} was submitted, so the cell was not measured"
-            if name.startswith(f"{self._job.batch.project}/"):
-                reason += "; if the program writes to it, give it by a relative path or list it in in_place"
-            raise InputChanged(reason)
+            raise InputChanged(f"{name} changed after {cell} was submitted, so the cell was not measured")
         if self._runs_with and (changed := self._job.witness.changed(self._runs_with)):
             raise InputChanged(f"{described(self._runs_with, changed)} while {cell} was measured; run again")
 
@@ -191,6 +191,7 @@ class Measurement:
         placement = place(task, job.batch, job.node)
         self._check_inputs()
         shell = Shell(task, job.scratch, self._image(task.container) if task.container else "", placement)
+        shell = job.guard.around(shell)
         run.environment = environment.recorded(placement.env | dict(task.env))
         run.context["LD_PRELOAD"] = run.environment.get("LD_PRELOAD", "")
         run.context.setdefault("image", "")
@@ -214,6 +215,8 @@ class Measurement:
         if image.failure:
             self._keep_untimed("image", image.started, image.ended, image.failure)
         self._run.context["image"] = f"{container.name} {image.digest[:8]}"
+        if image.doubt:
+            self._run.marks["image"] = image.doubt
         self._made_with = image.software
         return str(image.path)
 
@@ -234,6 +237,8 @@ class Measurement:
         self._layout = job.work.save_to(self._prepared)
 
     def _keep_untimed(self, kind: str, started: float, ended: Ended, failure: str) -> None:
+        if words := self._job.spares.changes(self._task):
+            raise InputChanged(words)
         step = Step(kind, started, self._job.node["host"], ended.wall_time, ended.cpu_time, failure)
         self._keep(step, ended.output, now=False)
         if failure:
@@ -252,10 +257,15 @@ class Measurement:
         self._check_inputs()
         if seen:
             self._record(seen, repeat)
-        self._keep(repeat.step, repeat.output, now=repeat.step.kind == "repeat" and not repeat.step.failure)
+        counts = repeat.step.kind == "repeat" and not repeat.step.failure
+        self._keep(repeat.step, repeat.output, now=counts and not self._ends_with_this_repeat())
         if repeat.status and repeat.step.kind == "repeat":
             raise Failed(repeat.status, repeat.detail)
         job.advanced = job.advanced or repeat.step.kind == "repeat"
+
+    def _ends_with_this_repeat(self) -> bool:
+        """The repeat is then written together with the run's end, which follows at once."""
+        return len(self._run.repeats) + 1 >= self._task.repeats.most and not self._uncounted()
 
     def _guard_the_build(self) -> None:
         if self._exposed and not self._builds.undo_changes(self._exposed):

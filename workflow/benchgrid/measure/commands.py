@@ -13,6 +13,7 @@ from benchgrid.measure.placing import escort, gpus, hooks, launchers, observe, r
 from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
+from benchgrid.measure.read_only import ReadOnly
 from benchgrid.measure.strict import BASH, strict
 from benchgrid.model.task import Task
 
@@ -55,6 +56,8 @@ class Shell:
     image: str
     placement: Placement
     prelude: str = ""  # shell text that ends in "; ", directly before the program or an untimed script
+    untimed_view: ReadOnly | None = None  # how the build and `prepare` see the project
+    timed_view: ReadOnly | None = None
 
     @property
     def gate(self) -> Path:
@@ -96,9 +99,8 @@ class Shell:
         """An untimed script, after the kernel's set-up. It gets every CPU, and no thread count."""
         piped = _PIPE.search(f"{self.task.setup}\n{script}")
         lines = f"{self._setup}\n{self.prelude}{strict(script)}"
-        return Command(
-            self._shell(lines, folder, piped), folder, self._env(self._passed(dict(self.task.env)))
-        )
+        env = self._env(self._passed(dict(self.task.env)))
+        return Command(self._shell(lines, folder, piped), folder, env, read_only=self.untimed_view)
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
@@ -124,7 +126,7 @@ class Shell:
             setup += f"\n{hooks.install(task, self.placement, passed, self.scratch)}"
             script = self.prelude + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
-        if gated := gated or bool(setup or task.launcher):
+        if gated := gated or bool(setup or task.launcher or self.timed_view):
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
             script = _GATED.format(setup=setup, script=script, say=say, go=go, quiet_end=escort.QUIET_END)
         if task.launcher:
@@ -134,7 +136,8 @@ class Shell:
         settings = self.placement.for_launcher
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
-        return Command(argv, folder, whole, self.placement.cpus, self.gate if gated else None)
+        gate = self.gate if gated else None
+        return Command(argv, folder, whole, self.placement.cpus, gate, read_only=self.timed_view)
 
     def _rank(self, folder: Path, reports: Path, piped: object, passed: dict[str, str]) -> list[str]:
         """What the launcher starts. Each rank enters the image by itself, and runs the set-up inside it."""

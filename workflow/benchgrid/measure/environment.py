@@ -90,4 +90,5 @@ def outside_container(own: Mapping[str, str]) -> dict[str, str]:
 
 
 def recorded(own: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name in RECORDED if (value := own.get(name, os.environ.get(name)))}
+    env = inherited()
+    return {name: value for name in RECORDED if (value := own.get(name, env.get(name)))}

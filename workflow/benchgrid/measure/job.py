@@ -13,8 +13,10 @@ from pathlib import Path
 from benchgrid.base.clock import duration, seconds_of
 from benchgrid.base.folders import PROGRESS_MARK
 from benchgrid.measure import process
+from benchgrid.measure.files.guard import Guard
 from benchgrid.measure.files.layout import Layout
 from benchgrid.measure.files.linked import LinkedFiles
+from benchgrid.measure.files.spares import Spares
 from benchgrid.measure.files.workspace import Copies, WorkFolder
 from benchgrid.measure.hardware import ask, describe_node
 from benchgrid.measure.process import Command, Ended, Observer
@@ -65,6 +67,7 @@ class Job:
         if self.concessions.why_shared:  # its cells must then keep to the CPUs that were granted
             batch.request = batch.request._replace(exclusive=False)
         self.linked = LinkedFiles(batch.planned)
+        self.spares = Spares(batch)
         self.copies = Copies(archive, scratch / "shelf")
         # One process runs at a time, so all cells take turns in one work folder and one TMPDIR.
         self.work = WorkFolder(scratch / "work", self.copies)
@@ -95,6 +98,10 @@ class Job:
     @cached_property
     def witness(self) -> Witness:
         return Witness(self.batch, self.archive, self.scratch, self.node)
+
+    @cached_property
+    def guard(self) -> Guard:
+        return Guard(self.witness, self.spares)
 
     @cached_property
     def file_system(self) -> str:

@@ -16,6 +16,7 @@ from benchgrid.measure.complaints import complaint
 from benchgrid.measure.fifos import fresh_fifos
 from benchgrid.measure.leftovers import Leftover, outliving
 from benchgrid.measure.placing import usage
+from benchgrid.measure.read_only import ReadOnly
 from benchgrid.measure.signals import Signals, descendants, end_descendants
 
 MOST_OUTPUT = 128 << 20
@@ -33,6 +34,7 @@ class Command(NamedTuple):
     # has ended, and waits each time, so that neither set-up nor a container's start is timed.
     gate: Path | None = None
     watched: bool = False  # whether to note what else ran during it, and what it left running
+    read_only: ReadOnly | None = None
 
 
 class Observer(Protocol):
@@ -90,6 +92,10 @@ def failure(ended: Ended, timeout: float) -> str:
     words = last_words(ended)
     if "No such file" in words or "No rule to make" in words:
         words += " (a project file that no command names must be listed in sources)"
+    if any(b"Read-only file system" in output for output in ended.output.values()):
+        words += (
+            " (a project file can be changed only as a copy, by its relative path, or if in_place lists it)"
+        )
     return ": ".join(filter(None, (how if ended.timed else f"has a setup that {how}", words)))
 
 
@@ -138,6 +144,7 @@ class _Process:
                 stderr=writers[1],
                 pass_fds=(lock,),
                 process_group=0,
+                preexec_fn=command.read_only.enter if command.read_only else None,
             )
 
     def _begin(self) -> None:

@@ -136,9 +136,8 @@ def make_builds(job: Job) -> Ending:
                 placement = place(task, job.batch, job.node)
                 image = builds.images.image(task.container) if task.container else None
                 if not (image and image.failure):
-                    build = builds.build(
-                        Shell(task, job.scratch, str(image.path) if image else "", placement)
-                    )
+                    shell = Shell(task, job.scratch, str(image.path) if image else "", placement)
+                    build = builds.build(job.guard.around(shell))
                     job.advanced = job.advanced or build.started >= job.started
             builds.release(task)
     except OutOfTime:

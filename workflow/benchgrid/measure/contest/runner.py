@@ -70,6 +70,9 @@ class _Contender(Measurement):
         self._turn = turn
         return self._step(self._repeat)
 
+    def _ends_with_this_repeat(self) -> bool:
+        return False
+
     def profile(self) -> tuple[Step, dict[str, bytes]]:
         return self._step(self._sample)
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _COMMENT = re.compile(r"(?<![^\s;])#.*")
-_REDIRECTED = re.compile(r""">[>|]?[ \t]*((?:[^\s'";|&<>()]|'[^']*'|"[^"]*")+)""")
+_REDIRECTED = re.compile(r"""(>[>|]?)[ \t]*((?:[^\s'";|&<>()]|'[^']*'|"[^"]*")+)""")
 _WORD = re.compile(r"(?<![\w.+$-])[A-Za-z_][\w.+-]*")
 _LINKED = re.compile(r"(?<![\w-])-l([\w+.-]+)")
 _VARIABLE = re.compile(r"\$\{?#?([A-Za-z_]\w*)|\$\(([A-Z_][A-Z_0-9]*)\)")
@@ -34,15 +34,18 @@ class Mentions(NamedTuple):
     variables: frozenset[str] = frozenset()
     paths: frozenset[str] = frozenset()  # with their variables still in them
     written: frozenset[str] = frozenset()
+    appended: frozenset[str] = frozenset()  # those of `written` that `>>` adds to
 
     def __or__(self, other: "Mentions") -> "Mentions":
-        return Mentions(*(ours | theirs for ours, theirs in zip(self, other, strict=True)))
+        return Mentions(*map(frozenset.union, self, other))
 
 
 @lru_cache(maxsize=1024)
 def in_shell(text: str) -> Mentions:
     text = _COMMENT.sub("", text)
-    written = frozenset(re.sub("""['"]""", "", target) for target in _REDIRECTED.findall(text))
+    targets = [(arrow, re.sub("""['"]""", "", target)) for arrow, target in _REDIRECTED.findall(text)]
+    written = frozenset(target for _, target in targets)
+    appended = frozenset(target for arrow, target in targets if arrow == ">>")
     text = _REDIRECTED.sub(" ", text)
     variables = {plain or of_make for plain, of_make in _VARIABLE.findall(text)}
     variables.update(_LOOKED_UP.findall(text))
@@ -52,7 +55,7 @@ def in_shell(text: str) -> Mentions:
         paths.update(re.sub(r'\\(.)|"', r"\1", path) for path in _PATH.findall(spelling))
         paths.update(string for string in _strings(spelling) if string.startswith(("/", "$")))
     words = {*_WORD.findall(text), *(f"lib{name}.a" for name in _LINKED.findall(text))}
-    return Mentions(frozenset(words), frozenset(variables), frozenset(paths), written)
+    return Mentions(frozenset(words), frozenset(variables), frozenset(paths), written, appended)
 
 
 def _spellings(text: str) -> set[str]:
@@ -66,6 +69,7 @@ def _strings(text: str) -> list[str]:
     return [single or double for single, double in _STRING.findall(text)]
 
 
+@lru_cache(maxsize=256)
 def in_script(name: str, text: str) -> Mentions:
     if name.endswith(".py") or "python" in text.partition("\n")[0]:
         strings = _strings(_COMMENT.sub("", text))
@@ -100,4 +104,4 @@ def expanded(paths: Iterable[str], variables: Mapping[str, str]) -> set[str]:
         return variables.get(match[1] or match[2]) or match[0]
 
     spelled = (os.path.expanduser(_EXPANDED.sub(value, path)) for path in paths)
-    return {os.path.normpath(path) for path in spelled if os.path.isabs(path)}
+    return {os.path.normpath("/" + path.lstrip("/")) for path in spelled if os.path.isabs(path)}

@@ -1,47 +1,40 @@
-"""What a process's commands and scripts name, and the data among that which is given by absolute path."""
+"""The data that a process's commands and scripts give by absolute path."""
 
 import glob
 import os
 import re
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.files.frozen import content_of, index_of
 from benchgrid.measure.software import mentions, places
 from benchgrid.measure.software.caller import folders_of
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.questions import MOST_FILES
+from benchgrid.measure.software.texts import OF_AN_IMAGE, Texts
 from benchgrid.measure.software.variables import SEARCH_PATHS
-from benchgrid.measure.software.witness import LONGEST_SCRIPT, Witness
+from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software
-from benchgrid.model.task import File
 
-_SCRIPT = re.compile(r".*(\.(sh|bash|py|mk|cmake)|[Mm]akefile|CMakeLists\.txt)")
-_MAKERS = frozenset(("make", "gmake", "cmake", "meson", "configure"))
-_IMPLIED_BY_MAKERS = Mentions(
-    frozenset(("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "cc", "c++", "g++", "f77"))
-)
 _NO_DATA = re.compile(r"/(proc|sys|dev(?!/shm/)|run|var/(log|run))(/.*)?")
 # These hold all of a system's software, of which a run uses what it is seen to load.
 _SYSTEM_FOLDER = re.compile(
     r"/(s?bin|lib\w*|etc|opt|var|home|mnt|scratch|work|usr(/local)?(/[^/]+)?(/[^/]*-linux-[^/]*)?)?"
 )
-_OF_AN_IMAGE = ("/usr/", "/bin/", "/sbin/", "/lib", "/etc/", "/opt/")
 _TICK = 0.01  # by which the times of files may lag behind the clock
 
 
 class Named:
     """Made before the process starts, so that it can tell afterwards what the process wrote to."""
 
-    def __init__(self, witness: Witness, shell: Shell, kind: str, commands: str) -> None:
-        self._witness, self._kind, self._commands = witness, kind, commands
+    def __init__(self, witness: Witness, shell: Shell, kind: str, texts: Texts) -> None:
+        self._witness, self._kind, self._commands = witness, kind, texts.commands
         self._task, self._in_image = shell.task, bool(shell.image)
         self.variables = witness.inherited | dict(shell.task.env)
-        self.mentions = self._all_mentions()
-        named = list(self._named_paths())
+        self.mentions = texts.mentions()
+        named = list(self._named_paths(self.mentions))
         self._absent = [path for path in named if not os.path.exists(path)]
         self._named = {path: self._stamp(path) for path in named if self._is_data(path)}
         self._started = time.time()
@@ -77,58 +70,32 @@ class Named:
             elif not any(f"{folder}/".startswith(f"{path}/") for folder in searched):
                 yield witness.recorder.at("folder", path)
 
-    def _all_mentions(self) -> Mentions:
-        task = self._task
-        found = mentions.in_shell(self._commands)
-        for text in (*task.env.values(), *task.templates.values()):
-            found |= Mentions(
-                paths=frozenset(path for path in mentions.in_shell(text).paths if path[0] == "/")
-            )
-        if not _MAKERS.isdisjoint(found.words):
-            found |= _IMPLIED_BY_MAKERS
-        found = mentions.with_scripts(found, self._scripts)
-        return found | Mentions(paths=frozenset(self._files_in_decks(found)))
+    def data_of_scripts(self, mentioned: Mentions, used: Iterable[str]) -> Iterator[Software]:
+        """What scripts on PATH name, which are known only afterwards. So times tell what was written to.
 
-    def _files_in_decks(self, mentioned: Mentions) -> Iterator[str]:
-        """The files that a program's small input files give by absolute path."""
-        archive = self._witness.archive
-        for file in self._task.run_files if self._kind != "build" else ():
-            if file.digest and not file.linked and file.path.rpartition("/")[2] in mentioned.words:
-                small = index_of(archive).places[file.digest][0] <= LONGEST_SCRIPT
-                if small and b"\0" not in (content := content_of(archive, file.digest)):
-                    paths = mentions.in_shell(os.fsdecode(content)).paths
-                    yield from (path for path in paths if path.startswith("/") and os.path.isfile(path))
+        Wrappers name the folders of their software, and that counts by the paths which were `used`.
+        """
+        witness, used = self._witness, [f"{path}/" for path in used]
+        for path in sorted(set(self._named_paths(mentioned)) - self._named.keys() - witness.written):
+            if not self._is_data(path) or any(inside.startswith(f"{path}/") for inside in used):
+                continue
+            files = witness.recorder.asker.files_in(path) if os.path.isdir(path) else []
+            statuses = [os.stat(path), *(status for _, status in files)]
+            if max(status.st_ctime for status in statuses) >= self._started - _TICK:
+                witness.written.add(path)
+            elif len(files) <= MOST_FILES:
+                yield witness.recorder.at("folder" if os.path.isdir(path) else "file", path)
 
-    def _scripts(self, mentioned: Mentions) -> Iterator[tuple[str, str]]:
-        """The user's own: those of the project, and those given by absolute path."""
-        words = (
-            mentioned.words if _MAKERS.isdisjoint(mentioned.words) else (mentioned | _IMPLIED_BY_MAKERS).words
-        )
-        for name, text in self._task.templates.items():
-            if os.path.basename(name) in words and (_SCRIPT.fullmatch(name) or text.startswith("#!")):
-                yield name, text
-        for file in (*self._task.build_files, *self._task.run_files, *self._witness.batch.setup_files):
-            if file.path.rpartition("/")[2] in words and (text := self._text_of(file)):
-                yield file.path, text
-
-    def _text_of(self, file: File) -> str:
-        by_name, content = _SCRIPT.fullmatch(file.path), b""
-        if not (by_name or file.executable) or not file.digest:
-            return ""
-        if file.linked and not file.path.startswith(_OF_AN_IMAGE):
-            content = self._witness.head_of(file.source)
-        elif not file.linked:
-            content = content_of(self._witness.archive, file.digest)[:LONGEST_SCRIPT]
-        return os.fsdecode(content) if by_name or content.startswith(b"#!") else ""
-
-    def _named_paths(self) -> Iterator[str]:
+    def _named_paths(self, mentioned: Mentions) -> Iterator[str]:
         witness = self._witness
-        redirected = mentions.expanded(self.mentions.written, self.variables)
+        redirected = mentions.expanded(mentioned.written, self.variables)
         witness.written |= redirected
+        if not mentioned.paths:
+            return
         in_place = (f"{witness.batch.project}/{path}/" for path in self._task.in_place)
         no_inputs = (*witness.own, *in_place)
-        for spelled in mentions.expanded(self.mentions.paths, self.variables):
-            if _NO_DATA.fullmatch(spelled) or (self._in_image and spelled.startswith(_OF_AN_IMAGE)):
+        for spelled in mentions.expanded(mentioned.paths, self.variables):
+            if _NO_DATA.fullmatch(spelled) or (self._in_image and spelled.startswith(OF_AN_IMAGE)):
                 continue
             is_pattern = glob.has_magic(spelled) and not os.path.exists(spelled)
             for path in sorted(glob.glob(spelled)) if is_pattern else [spelled]:

@@ -12,6 +12,7 @@ from benchgrid.measure.software.caller import folders_of
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.named import Named
 from benchgrid.measure.software.questions import find_program
+from benchgrid.measure.software.texts import Texts
 from benchgrid.measure.software.traces import TRACED_RANKS, Traces, in_first_ranks
 from benchgrid.measure.software.variables import COMPILERS, STEER_BUILDS, STEER_RUNS
 from benchgrid.measure.software.witness import Witness
@@ -53,16 +54,16 @@ class Observation:
         self._environments = [
             file for file in task.files if file.linked and os.path.isfile(f"{file.source}/pyvenv.cfg")
         ]
-        script = "" if kind == "run" and task.builtin else getattr(task, kind)
-        self._around = "\n".join((witness.batch.setup, task.setup, task.launcher if kind == "run" else ""))
-        self._commands = f"{self._around}\n{script}"
-        self._named = Named(witness, shell, kind, self._commands)
+        texts = Texts(witness, task, kind)
+        self._around, self._commands = texts.around, texts.commands
+        self._named = Named(witness, shell, kind, texts)
+        self._in_scripts = Mentions()  # what the scripts on PATH mention
         self._mentions, self._variables = self._named.mentions, self._named.variables
         self._traced = kind == "build" or not self._in_image  # an image counts whole, but names its compiler
         prelude = witness.tracer.prelude(
             python=not self._in_image,
             at_start=bool(task.setup or task.launcher) or kind == "build",
-            at_end=bool(_CHANGES_SEARCH.search(script)),
+            at_end=bool(_CHANGES_SEARCH.search(texts.script)),
             headers=kind == "build" and not self._in_image,
         )
         if kind == "run" and task.launcher:
@@ -83,13 +84,14 @@ class Observation:
         steering = [] if self._kind == "build" else [*STEER_RUNS]
         if self._kind == "build" or any(map(compiled.is_compiler, traces.programs)):
             steering += STEER_BUILDS
-        parts = [
-            recorder.variables(self._mentions.variables.union(steering) - task.env.keys()),
-            *self._named.data(shells[0]),
-            *self._programs(traces, seen, shells),
-        ]
+        parts = [*self._named.data(shells[0]), *self._programs(traces, seen, shells)]
+        named = self._mentions.variables.union(self._in_scripts.variables, steering)
+        parts.insert(0, recorder.variables(named - task.env.keys()))
         if not self._in_image:
             parts += self._loaded(traces, seen, shells)
+            if self._in_scripts.paths:
+                used = [*traces.programs, *seen.scripts, *seen.libraries, *_search_path(shells)]
+                parts += self._named.data_of_scripts(self._in_scripts, used)
             if self._kind == "build":
                 parts += self._compiled_in(traces.headers | compiled.listed_by(made), seen, shells[0])
             parts.append(recorder.modules(shells[0], self._commands, united(*parts)))
@@ -127,15 +129,17 @@ class Observation:
         def scripts(mentioned: Mentions) -> Iterator[tuple[str, str]]:
             paths = [find_program(word, search_path) for word in sorted(mentioned.words)]
             for path in paths + sorted(mentions.expanded(mentioned.paths, self._variables)):
-                if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+                if not (path and os.path.isfile(path) and os.access(path, os.X_OK)):
                     continue
                 head = self._witness.head_of(path)
                 if not head.startswith(b"\x7fELF") or b"/ld" not in head:
                     found[path] = None
-                if head.startswith(b"#!") and not path.startswith(("/usr/bin/", "/bin/")):
-                    yield path, os.fsdecode(head)
+                if text := self._witness.script_at(path):
+                    yield path, text
 
         mentions.with_scripts(self._mentions | mentions.in_shell(compilers), scripts)
+        if found:  # those of the project and those given by their path were read before the process ran
+            self._in_scripts = mentions.with_scripts(Mentions(words=self._mentions.words), scripts)
         return list(found)
 
     def _loaded(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:

@@ -15,6 +15,7 @@ from benchgrid.model.batch import Batch
 from benchgrid.model.software import Software, united
 
 LONGEST_SCRIPT = 256 << 10
+_OF_THE_SYSTEM = ("/usr/bin/", "/bin/")
 _SOURCE = re.compile(
     r".*(\.([ch](pp|xx|c|h|u|uh)?|[fF](\d\d)?|inc|rs|go|mk|cmake)|[Mm]akefile|CMakeLists\.txt|meson\.build)"
 )
@@ -36,6 +37,11 @@ class Witness:
         self.written: set[str] = set()  # named paths that a cell was seen to change, and so are no inputs
         self.too_large: set[str] = set()
         self.head_of = lru_cache(maxsize=None)(_head)
+
+    def script_at(self, path: str) -> str:
+        """The text of a script that is no part of the system; empty for any other program."""
+        head = self.head_of(path)
+        return os.fsdecode(head) if head.startswith(b"#!") and not path.startswith(_OF_THE_SYSTEM) else ""
 
     def sources_in(self, folder: str) -> dict[str, float]:
         """What counts of a folder in which a program is built, each with the time of its last change."""

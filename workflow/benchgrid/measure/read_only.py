@@ -1,0 +1,54 @@
+"""Showing a process a folder that it cannot write to, in a mount namespace of its own."""
+
+import ctypes
+import os
+import subprocess
+from typing import NamedTuple
+
+_NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
+_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _SLAVE = 1, 32, 4096, 16384, 1 << 19
+# A user's namespace may not drop these. They have the same numbers for statvfs and for mount.
+_LOCKED_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class ReadOnly(NamedTuple):
+    folder: str
+    writable: tuple[str, ...] = ()  # existing files and folders inside it
+
+    def enter(self) -> None:
+        """For a new process, before it starts its program. The file systems and their speed stay the same."""
+        _leave_the_common_mounts()
+        _mount("none", "/", _RECURSIVE | _SLAVE)
+        for path in (*self.writable, self.folder):
+            _mount(path, path, _BIND | _RECURSIVE)
+        locked = os.statvfs(self.folder).f_flag & _LOCKED_FLAGS
+        _mount("none", self.folder, _REMOUNT | _BIND | _READ_ONLY | locked)
+        os.chdir(os.getcwd())  # which still lay on the mount underneath
+
+    def is_possible(self) -> bool:
+        """Many sites forbid their users namespaces."""
+        try:
+            return not subprocess.call(["/bin/sh", "-c", ":"], preexec_fn=self.enter, cwd="/")
+        except subprocess.SubprocessError:
+            return False
+
+
+def _leave_the_common_mounts() -> None:
+    if not _libc.unshare(_NEW_MOUNTS):  # only root may
+        return
+    user, group = os.getuid(), os.getgid()
+    _check(_libc.unshare(_NEW_USERS | _NEW_MOUNTS))
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, text in settings.items():
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
+
+
+def _mount(source: str, target: str, flags: int) -> None:
+    _check(_libc.mount(os.fsencode(source), os.fsencode(target), None, ctypes.c_ulong(flags), None))
+
+
+def _check(result: int) -> None:
+    if result:
+        raise OSError(number := ctypes.get_errno(), os.strerror(number))
