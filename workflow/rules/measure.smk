@@ -31,13 +31,11 @@ rule image:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        stage="image",
-        folder=driver.batch_folder,
+        command=driver.on_a_batch("image"),
     message:
         "Building images for {wildcards.machine}"
     shell:
-        "exec {params.benchgrid:q} {params.stage} {log:q} {params.folder:q}"
+        "exec {params.command:q} {log:q}"
 
 
 rule measure:
@@ -56,13 +54,11 @@ rule measure:
     resources:
         _nodes=invocation.all_job_slots,
     params:
-        benchgrid=STAGE_COMMAND,
-        stage="measure",
-        folder=driver.batch_folder,
+        command=driver.on_a_batch("measure"),
     message:
         "Measuring {wildcards.machine}"
     shell:
-        "exec {params.benchgrid:q} {params.stage} {log:q} {params.folder:q}"
+        "exec {params.command:q} {log:q}"
 
 
 # benchgrid's executor runs this stage itself, so that one process follows all the jobs.
@@ -80,13 +76,11 @@ rule submit:
     resources:
         benchgrid_until=driver.wait_until,
     params:
-        benchgrid=STAGE_COMMAND,
-        stage="measure",
-        folder=driver.batch_folder,
+        command=driver.on_a_batch("measure"),
     message:
         "Submitting a batch to {wildcards.machine}"
     shell:
-        "exec {params.benchgrid:q} {params.stage} {log:q} {params.folder:q}"
+        "exec {params.command:q} {log:q}"
 
 
 # Cells that look regressed are measured again, in batches of their own, if verdicts are asked for.
@@ -105,10 +99,8 @@ rule confirm:
         _nodes=invocation.all_job_slots,
         benchgrid_until=driver.wait_until,
     params:
-        benchgrid=STAGE_COMMAND,
-        stage="confirm",
-        folder=driver.confirming_folder,
+        command=driver.on_a_batch("confirm"),
     message:
         "Confirming what looks regressed"
     shell:
-        "exec {params.benchgrid:q} {params.stage} {log:q} {params.folder:q}"
+        "exec {params.command:q} {log:q}"

@@ -11,12 +11,11 @@ rule summary:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        folders=driver.folders,
+        command=driver.on_the_results("summary"),
     message:
         "Parsing runs into the summary"
     shell:
-        "exec {params.benchgrid:q} summary {log:q} {params.folders:q}"
+        "exec {params.command:q} {log:q}"
 
 
 rule analysis:
@@ -34,12 +33,11 @@ rule analysis:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        folders=driver.folders,
+        command=driver.on_the_results("analysis"),
     message:
         "Judging the newest runs against their history"
     shell:
-        "exec {params.benchgrid:q} analysis {log:q} {params.folders:q}"
+        "exec {params.command:q} {log:q}"
 
 
 rule plots:
@@ -56,12 +54,11 @@ rule plots:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        folders=driver.folders,
+        command=driver.on_the_results("plots"),
     message:
         "Drawing plots"
     shell:
-        "exec {params.benchgrid:q} plots {log:q} {params.folders:q}"
+        "exec {params.command:q} {log:q}"
 
 
 rule report:
@@ -79,12 +76,11 @@ rule report:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        folders=driver.folders,
+        command=driver.on_the_results("report"),
     message:
         "Writing the report"
     shell:
-        "exec {params.benchgrid:q} report {log:q} {params.folders:q}"
+        "exec {params.command:q} {log:q}"
 
 
 rule check:
@@ -101,12 +97,11 @@ rule check:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        folders=driver.folders,
+        command=driver.on_the_results("check"),
     message:
         "Checking that every cell is ok and none has regressed"
     shell:
-        "exec {params.benchgrid:q} check {log:q} {params.folders:q}"
+        "exec {params.command:q} {log:q}"
 
 
 # It reads every stored run, so it is made only on request.
@@ -122,9 +117,8 @@ rule history:
     container:
         no_container
     params:
-        benchgrid=STAGE_COMMAND,
-        folders=driver.folders,
+        command=driver.on_the_results("history"),
     message:
         "Listing every stored run"
     shell:
-        "exec {params.benchgrid:q} history {log:q} {params.folders:q}"
+        "exec {params.command:q} {log:q}"

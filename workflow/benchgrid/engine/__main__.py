@@ -1,4 +1,4 @@
-"""What the rules run: python -m benchgrid.engine STAGE LOG FOLDER...
+"""What the rules run: python -m benchgrid.engine STAGE FOLDER... LOG
 
 `image`, `measure` and `confirm` take a folder of their own. Later stages take the workflow's and results/.
 """
@@ -44,7 +44,8 @@ def _on_the_results(stage: str, voice: Voice, places: Places) -> bool:
     return succeeded
 
 
-def main(stage: str, log: str, *folders: str) -> bool:
+def main(stage: str, *paths: str) -> bool:
+    *folders, log = paths
     voice = Voice(Path(log))
     try:
         if stage in ON_A_BATCH:

@@ -8,7 +8,7 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from benchgrid.base import folders
 from benchgrid.base.errors import BenchgridError
 from benchgrid.base.folders import BatchFolder
 from benchgrid.base.locks import be_the_only_driver
-from benchgrid.engine.ending import end, interruption, last_check
+from benchgrid.engine.ending import STAGE_COMMAND, end, exit_promptly, interruption, last_check
 from benchgrid.engine.freshness import Freshness
 from benchgrid.engine.invocation import Invocation
 from benchgrid.engine.places import STAGES, Places
@@ -26,6 +26,8 @@ from benchgrid.engine.work import Work, decide_work, input_files
 
 # What an input function returns gets a module's prefix from Snakemake.
 _UNPREFIXED = Places()
+# Snakemake records every parameter that does not depend on `output`, and imports pandas to do so.
+_Parameter = Callable[[object, Sequence[str]], list[str]]
 
 
 def no_container(_: object) -> None:
@@ -127,24 +129,23 @@ class Driver:
             self._stamp(stage, current=Freshness(self._places).is_current(stage))
         return [str(_UNPREFIXED.stamp(stage))]
 
-    def batch_folder(self, wildcards: Any) -> str:
-        """Snakemake asks for this again as it starts the job, when it has set its own signal handlers."""
-        return self._watched(self._folder(wildcards))
+    def on_a_batch(self, stage: str) -> _Parameter:
+        """The command of a stage that works in the folder of its rule's output."""
 
-    def confirming_folder(self, _: object) -> str:
-        return self._watched(self._places.confirming)
+        def command(wildcards: object, output: Sequence[str]) -> list[str]:
+            # Snakemake asks for this again as it starts the job, when it has set its own signal handlers.
+            if self.invocation.executing:
+                interruption.watch()
+            return [*STAGE_COMMAND, stage, os.path.dirname(output[0])]
 
-    def _watched(self, folder: BatchFolder) -> str:
-        if self.invocation.executing:
-            interruption.watch()
-        return str(folder.path)
+        return command
+
+    def on_the_results(self, stage: str) -> _Parameter:
+        """The command of a stage after measuring."""
+        return lambda wildcards, output: [*STAGE_COMMAND, stage, *self._places.arguments]
 
     def wait_until(self, _: object) -> int:
         return self._work.wait_until
-
-    def folders(self, _: object) -> list[str]:
-        """The arguments of each stage after measuring."""
-        return [str(self._places.state), str(self._places.results)]
 
     def _folder(self, wildcards: Any) -> BatchFolder:
         return BatchFolder(self._places.batches / wildcards.machine / wildcards.batch)
@@ -187,6 +188,7 @@ class Driver:
     def _work(self) -> Work:
         work = decide_work(self.invocation, self._places)
         if self.invocation.executing:
+            exit_promptly()
             atexit.register(
                 end, self._places, [*work.batches, self._places.confirming], last_check(self._places)
             )

@@ -3,10 +3,13 @@
 None of this hangs on `onstart` or `onerror`: a module's handlers are dropped, and a user's own replace ours.
 """
 
+import atexit
+import gc
 import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -47,6 +50,23 @@ class Interruption:
 interruption = Interruption()
 
 
+def _is_snakemakes(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("snakemake.")
+
+
+def exit_promptly() -> None:
+    """Python would wait up to a second for the timers of Snakemake's rate limit, then search for garbage."""
+
+    def cancel_timers() -> None:
+        threading.main_thread().join()
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer) and _is_snakemakes(thread.function):
+                thread.cancel()
+
+    threading.Thread(target=cancel_timers, daemon=True).start()
+    atexit.register(gc.freeze)
+
+
 def end(places: Places, batches: Iterable[BatchFolder], earlier_check: int | None) -> None:
     """Runs as the process exits, so that the findings are the last thing printed."""
     with suppress(KeyboardInterrupt):
@@ -62,7 +82,7 @@ def _salvage(places: Places, batches: Iterable[BatchFolder]) -> None:
         return
     places.log("summary").parent.mkdir(exist_ok=True)
     for stage in STAGES[:1] if interruption.happened else STAGES:
-        if subprocess.call([*STAGE_COMMAND, stage, places.log(stage), places.state, places.results]):
+        if subprocess.call([*STAGE_COMMAND, stage, *places.arguments, places.log(stage)]):
             return
 
 

@@ -60,8 +60,9 @@ class Executor(RealExecutor):
         voice = Voice(Path(job.log[0]))
         until = job.resources.get(WAIT_UNTIL) or float("inf")
         patience = Patience(voice.say, self._stop, latency_wait(self.workflow), until)
+        *_, stage, folder = job.params.command
         with self._turns.of_a_batch():
-            return ON_A_BATCH[job.params.stage](BatchFolder(Path(job.params.folder)), patience)
+            return ON_A_BATCH[stage](BatchFolder(Path(folder)), patience)
 
     def _own_rule(self, job: Any) -> bool:
         with self._turns.of_a_rule(job.threads):

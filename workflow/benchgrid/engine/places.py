@@ -20,6 +20,11 @@ class Places:
     results: Path = folders.RESULTS
 
     @property
+    def arguments(self) -> list[str]:
+        """What a stage's process is told, to make the same places again."""
+        return [str(self.state), str(self.results)]
+
+    @property
     def batches(self) -> Path:
         return self.state / "batches"
 
