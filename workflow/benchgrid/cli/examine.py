@@ -138,6 +138,7 @@ def _batch(project: Project, machine: str, checks: list[Check]) -> Batch:
             builtin=check.python,
             needs=needs,
             timeout=60,
+            in_place=(".",),  # to see the project as the job does
         )
         for check in checks
     ]
