@@ -1,8 +1,8 @@
-"""`wall_time` under each launcher, beside hyperfine's time for the bare launcher line.
+"""`wall_time` under each launcher, beside hyperfine's time for the same commands, unobserved.
 
-    python benchmarks/launchers.py [--repeats 20]
+    python benchmarks/launchers.py [--rounds 10]
 
-Slurm is the tests' loopback cluster. Run it on an idle machine; it takes less than a minute.
+Slurm is the tests' loopback cluster. Run it on an idle machine; it takes about two minutes.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import json
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -24,60 +25,63 @@ LAUNCHERS = {
     "srun": ("cluster", "srun -n 2"),
     "openmpi": ("here", "mpirun.openmpi -np 2 --bind-to none"),
     "mpich": ("here", "mpirun.mpich -np 2"),
-    "none": ("here", ""),
 }
 
 
-def kernels(name: str, times: Path) -> dict[str, object]:
+def kernels(name: str, folder: Path) -> Iterator[tuple[str, dict[str, object]]]:
     """hyperfine runs as a kernel too, so that it has the same allocation."""
     machine, launcher = LAUNCHERS[name]
-    line = f"{launcher} {PROGRAM}".strip()
-    # Its script takes away the agents and stand-ins, so that the line is really bare.
-    script = times.with_suffix(".sh")
-    script.write_text(
-        "unset ${!OMPI_MCA_orte_fork*} ${!PRTE_MCA_odls*}; PATH=/usr/bin:/bin\n"
-        f"hyperfine -N --runs 1 --style none --export-json {times}.$$.json '{line}' >/dev/null\n"
-    )
-    bare = {"machines": [machine], "run": f"bash {script}"}
-    if not launcher:
-        return {f"{name}_bare": bare, f"{name}_run": {"machines": [machine], "run": line}}
     common = {"machines": [machine], "resources": {"ranks": 2}}
-    return {
-        f"{name}_bare": common | bare | {"run": f"bash {script}; {_POINTED_OUT}"},
-        f"{name}_launcher": common | {"launcher": launcher, "run": PROGRAM},
-        f"{name}_run": common | {"run": line},
+    forms = {
+        "launcher": ({"launcher": launcher, "run": PROGRAM}, f"{launcher} bash -c '{PROGRAM}'"),
+        "run": ({"run": f"{launcher} {PROGRAM}"}, f"bash -c '{launcher} {PROGRAM}'"),
     }
+    for form, (commands, bare_line) in forms.items():
+        # The script takes away the agents and stand-ins, so that the line is really bare.
+        (script := folder / f"{name}_{form}.sh").write_text(
+            "unset ${!OMPI_MCA_orte_fork*} ${!PRTE_MCA_odls*} ${!LD_DEBUG*}; PATH=/usr/bin:/bin\n"
+            f'hyperfine -N --runs 1 --style none --export-json $TMPDIR/t.json "{bare_line}" >/dev/null\n'
+            "grep mean $TMPDIR/t.json\n"
+        )
+        metrics = {"bare": {"pattern": r'"mean": ([\d.e-]+)', "unit": "s"}}
+        yield f"{name}_{form}", common | commands
+        yield f"{name}_{form}_bare", common | {"run": f"bash {script}; {_POINTED_OUT}", "metrics": metrics}
 
 
-def main(repeats: int) -> None:
+def compared(rounds: list[dict[tuple[str, str], float]], kernel: str) -> str:
+    """Round by round, since a machine's speed drifts."""
+    bare = [times[f"{kernel}_bare", "bare"] for times in rounds]
+    more = [times[kernel, "wall_time"] - time for times, time in zip(rounds, bare, strict=True)]
+    return f"{statistics.median(more) * 1e3:+.1f} ms on {statistics.median(bare) * 1e3:.0f} ms"
+
+
+def one_round(project: Project) -> dict[tuple[str, str], float]:
+    project.run("snakemake", SUMMARY, "-F")
+    project.run("snakemake", SUMMARY, "-F", "--profile", "profiles/slurm")
+    return {(row["kernel"], row["metric"]): float(row["value"]) for row in project.rows(status="ok")}
+
+
+def main(count: int) -> None:
     cluster = SlurmCluster()
     try:
         with tempfile.TemporaryDirectory(prefix="benchgrid-launchers-") as scratch:
             folder = Path(scratch)
             project = Project(folder / "project", folder)
             project.env |= cluster.env | MPI_ON_LOOPBACK
-            cells = {
-                key: kernel for name in LAUNCHERS for key, kernel in kernels(name, folder / name).items()
-            }
+            cells = dict(kernel for name in LAUNCHERS for kernel in kernels(name, folder))
             machines = {"here": {}, "cluster": {"scheduler": "slurm"}}
-            project.configure(json.dumps({"machines": machines, "repeats": repeats, "kernels": cells}))
-            project.run("snakemake", SUMMARY)
-            project.run("snakemake", SUMMARY, "--profile", "profiles/slurm")
-            ours = {row["kernel"]: float(row["value"]) for row in project.rows(metric="wall_time")}
-            print("| Launcher | hyperfine | As `launcher` | In `run` |\n|---|---|---|---|")
-            for name in LAUNCHERS:
-                results = [json.loads(path.read_text())["results"] for path in folder.glob(f"{name}.*.json")]
-                bare = statistics.median(result["mean"] for (result,) in results)
-                more = [ours.get(f"{name}_{form}") for form in ("launcher", "run")]
-                columns = " | ".join(f"{(time - bare) * 1e3:+.1f} ms" if time else "" for time in more)
-                print(f"| {name} | {bare * 1e3:.1f} ms | {columns} |")
+            project.configure(json.dumps({"machines": machines, "repeats": 5, "kernels": cells}))
+            rounds = [one_round(project) for _ in range(count)]
     finally:
         cluster.stop()
+    print("| Launcher | As `launcher` | In `run` |\n|---|---|---|")
+    for name in LAUNCHERS:
+        print(f"| {name} | {compared(rounds, f'{name}_launcher')} | {compared(rounds, f'{name}_run')} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--repeats", type=int, default=20)
-    main(parser.parse_args().repeats)
+    parser.add_argument("--rounds", type=int, default=10)
+    main(parser.parse_args().rounds)
