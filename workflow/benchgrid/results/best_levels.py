@@ -89,7 +89,9 @@ class _Sample:
             return False
         first, last = note["recent"]
         further = sum(run.order > last for run in self.runs)
-        return further <= _VALID_FOR and note["key"] == self._key(first, self.total - further)
+        # Cells have different terms, so that no one night reads all of their histories.
+        term = _VALID_FOR - int(self.name, 16) % (_VALID_FOR // 2)
+        return further <= term and note["key"] == self._key(first, self.total - further)
 
     def _key(self, first_recent: float, total: int) -> str:
         """The older runs that are foreign tell a checkout of another line of commits."""
