@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import needs
+from benchgrid.base import folders
 from benchgrid.measure.read_only import ReadOnly
 from support.inprocess import invoke
 
@@ -24,6 +25,19 @@ WRITERS = {
     "setting": "run: 'sh write.sh $(cut -c3- setting)/data/result.h5'",
     "build": "build: 'mv HERE/data HERE/gone', run: 'true'",
     "preparation": "prepare: 'sh write.sh HERE/data/result.h5', run: 'true'",
+    "home": "run: 'sh write.sh $HOME/project/data/result.h5'",
+    "folder_above": "run: 'TOP=$HOME; sh write.sh $TOP/project/data/result.h5'",
+    "own_variable": "run: 'D=HERE; sh write.sh $D/data/result.h5'",
+    "pattern": "run: 'rm HERE/data/*.h5'",
+    "joined_option": "run: 'sh option.sh -oHERE/data/result.h5'",
+    "beside_a_script": "run: 'sh HERE/tools/beside.sh'",
+    "linked_onto_path": "run: linked",
+    "script_by_variable": "run: $HOME/out/elsewhere.sh",
+    "linked_project": "run: 'sh write.sh $(cat linked.txt)'",
+    "python": "run: python3 home.py",
+    "submit_folder": "run: python3 submitted.py",
+    "header_then_append": "run: 'echo new >HERE/data/result.h5; echo new >>HERE/data/result.h5'",
+    "out_of_in_place": "in_place: scratch, run: 'cd scratch; echo new >../data/result.h5'",
 }
 
 
@@ -33,6 +47,27 @@ def data(bench, monkeypatch):
     bench.write("write.sh", 'echo new >"$1"')
     monkeypatch.setenv("DATA", str(result.parent))
     return result
+
+
+@pytest.fixture
+def writers(bench, data, monkeypatch):
+    top = Path.cwd().parent
+    monkeypatch.setenv("HOME", str(top))
+    monkeypatch.setenv("SLURM_SUBMIT_DIR", os.getcwd())
+    Path("scratch").mkdir()
+    (bench.out / "link").symlink_to(data.parent)
+    (bench.out / "top").symlink_to(top)
+    bench.write("own.sh", f"echo new | tee {data}")
+    bench.write("option.sh", 'echo new >"${1#-o}"')
+    bench.write("OUT/bin/installed", f"#!/bin/sh\ntruncate -s 0 {data}")
+    bench.write("OUT/elsewhere.sh", f"#!/bin/sh\ntruncate -s 0 {data}")
+    beside = bench.write("tools/beside.sh", "#!/bin/sh\nrm $(dirname $(readlink -f $0))/../data/result.h5")
+    (bench.out / "bin/linked").symlink_to(beside.absolute())
+    bench.write("setting", f"to{os.getcwd()}")
+    bench.write("linked.txt", "OUT/top/project/data/result.h5")
+    bench.write("home.py", "from pathlib import Path\nopen(Path.home() / 'project' / 'data/result.h5', 'w')")
+    bench.write("submitted.py", "import os\nopen(os.environ['SLURM_SUBMIT_DIR'] + '/data/result.h5', 'w')")
+    return WRITERS
 
 
 @pytest.fixture
@@ -46,16 +81,68 @@ def configure(bench, kernels):
     bench.configure("\n".join(["repeats: 2", "kernels:", *lines]).replace("HERE", os.getcwd()))
 
 
-def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, data, namespaces):
-    (bench.out / "link").symlink_to(data.parent)
-    bench.write("own.sh", f"echo new | tee {data}")
-    bench.write("OUT/bin/installed", f"#!/bin/sh\ntruncate -s 0 {data}")
-    bench.write("setting", f"to{os.getcwd()}")
-    configure(bench, WRITERS)
+def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, data, writers, namespaces):
+    configure(bench, writers)
     rows = {row["kernel"]: row for row in invoke()}
     assert data.read_text() == "old" and rows.keys() == WRITERS.keys()
     for row in rows.values():
         assert row["status"] == "failed" and "if in_place lists it" in row["detail"], row
+
+
+def test_without_a_namespace_each_spelling_leaves_the_earlier_content(bench, data, writers):
+    bench.write("OUT/bin/ssh", "#!/bin/sh")
+    kernels = {}
+    for name, text in writers.items():  # each has a folder of its own to spoil
+        if "HERE/data" in text or "/data/result.h5" in text:
+            bench.write(f"of_{name}/result.h5", name)
+            kernels[name] = "setup: ssh, " + text.replace("/data", f"/of_{name}")
+    kernels["beside_a_script"] = "setup: ssh, " + writers["beside_a_script"]
+    configure(bench, kernels)
+    assert {row["kernel"]: row["status"] for row in invoke()} == dict.fromkeys(kernels, "pending")
+    kept = {path.read_text() for path in Path(".snakemake").rglob("result.h5")}
+    assert kept == {"old", *kernels} - {"beside_a_script"}
+
+
+def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, data, namespaces):
+    source = 'char *getenv(); int main() { return chdir(getenv("DATA")) || unlink("result.h5"); }'
+    bench.compile("OUT/bin/solver", f"#include <unistd.h>\n{source}")
+    configure(bench, {"k": "run: solver"})
+    assert invoke()[0]["status"] == "failed" and data.read_text() == "old"
+
+
+def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, namespaces, monkeypatch):
+    Path(".ccache").mkdir()
+    monkeypatch.setenv("CCACHE_DIR", os.path.abspath(".ccache"))
+    build = "cp HERE/data/result.h5 built; touch $CCACHE_DIR/entry"
+    configure(bench, {"k": f"build: '{build}', run: 'cat built | tee -a HERE/log; touch own $MADE'"})
+    machine = "machines: {local: {workdir: work, setup: 'export MADE=$PWD/made'}}"
+    bench.configure(f"{machine}\n{folders.CONFIG.read_text()}")
+    assert {row["status"] for row in invoke()} == {"ok"}
+    assert Path("log").read_text() == "oldold"
+
+
+def test_a_wrapper_with_an_archive_and_a_terminals_variables_makes_nothing_due(bench, monkeypatch):
+    bench.write("OUT/.cache/tool/entry", "1")
+    bench.write("OUT/bin/tool", "#!/bin/sh\nls OUT/.cache/tool; echo $LANG $PYENV_SHELL; exit\n /a\0b >/c\0")
+    configure(bench, {"k": "run: tool"})
+    assert {row["status"] for row in invoke()} == {"ok"}
+    bench.write("OUT/.cache/tool/entry", "2")
+    monkeypatch.setenv("LANG", "de_DE.UTF-8")
+    monkeypatch.setenv("PYENV_SHELL", "zsh")
+    assert not bench.due()
+
+
+def test_spares_leave_out_what_is_in_place_and_those_of_killed_jobs_go(bench, data):
+    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
+    bench.write("data/state/count", "0")
+    bench.write("data/edited", "new")
+    killed = Path(".snakemake/benchgrid/spares/job-killed")
+    bench.write(killed / "data/result.h5", "old")
+    bench.write(killed / "data/edited", "earlier")
+    os.utime(killed, (0, 0))
+    configure(bench, {"k": "in_place: data/state, run: 'cd HERE/data; ssh node date >state/count'"})
+    assert {row["status"] for row in invoke()} == {"ok"}
+    assert [path.name for path in killed.parent.rglob("*") if path.is_file()] == ["edited"]
 
 
 def test_such_a_program_can_read_append_and_use_what_is_in_place(bench, data, namespaces):

@@ -82,10 +82,12 @@ class Images:
         if other_cpu == job.node["cpu"] or not self._says(container, _COMPILES):
             return self._provide(container, image)
         failed = own.path.with_suffix(".failed")  # so that not every job waits for a network that it lacks
-        if job.batch.afresh or not failed.exists():
+        if not failed.exists() or (job.batch.afresh and failed.stat().st_mtime < job.batch.planned):
             if not self._provide(container, own).failure:
                 return own
             write_atomically(failed, own.failure.encode(errors="replace"))
+            job.advanced = True  # the attempt may have used up the walltime, which the next job has whole
+            job.expect(0)
         image.doubt = f"its image was compiled on another CPU ({other_cpu}), since the node cannot build it"
         return self._provide(container, image)
 
@@ -133,6 +135,7 @@ class Images:
                 note.unlink(missing_ok=True)
                 write_atomically(_builder_note(image.path), job.node["cpu"].encode())
                 partial.replace(image.path)
+                job.advanced = True
         finally:
             partial.unlink(missing_ok=True)
 

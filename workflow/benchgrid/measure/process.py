@@ -65,6 +65,8 @@ def run(
         try:
             process.start(lock)
             process.watch(limit)
+        except subprocess.SubprocessError as error:
+            raise OSError("the system refused a read-only view of the project") from error
         finally:
             process.clean_up()
     return process.ended

@@ -14,13 +14,13 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 class ReadOnly(NamedTuple):
     folder: str
-    writable: tuple[str, ...] = ()  # existing files and folders inside it
+    writable: tuple[str, ...] = ()  # files and folders inside it, which need not exist yet
 
     def enter(self) -> None:
         """For a new process, before it starts its program. The file systems and their speed stay the same."""
         _leave_the_common_mounts()
         _mount("none", "/", _RECURSIVE | _SLAVE)
-        for path in (*self.writable, self.folder):
+        for path in (*filter(os.path.exists, self.writable), self.folder):
             _mount(path, path, _BIND | _RECURSIVE)
         locked = os.statvfs(self.folder).f_flag & _LOCKED_FLAGS
         _mount("none", self.folder, _REMOUNT | _BIND | _READ_ONLY | locked)

@@ -1,9 +1,11 @@
 """Spare copies of the project's files that a program can reach and cannot be kept from writing to."""
 
+import filecmp
 import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,8 @@ from benchgrid.model.batch import Batch
 from benchgrid.model.task import Task
 
 _ROOM = 4 << 30  # for all copies of a job
+_LARGE = 32 << 20
+_ABANDONED = 7 * 86400.0  # by then the job that made a folder has ended
 
 
 class Spares:
@@ -36,6 +40,9 @@ class Spares:
                 self._leave([path])
                 self._stamps[path] = now
                 self._copy(path)
+        if watched and self._folder:
+            with suppress(OSError):
+                os.utime(self._folder)
 
     def release(self, task: Task) -> None:
         self._watched.pop(task.fingerprint, None)
@@ -69,25 +76,52 @@ class Spares:
         return _stamp(path) != self._stamps[path]
 
     def _copy(self, path: str) -> None:
-        status = os.stat(path)
-        if status.st_size > self._room or not status.st_mode & stat.S_IWUSR:
-            return
-        self._parent.mkdir(parents=True, exist_ok=True)
-        if not self._folder:
-            self._folder = Path(tempfile.mkdtemp(prefix="job-", dir=self._parent))
-        self._copies[path] = self._folder
-        copy = self._folder / os.path.relpath(path, self._project)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, copy)
-        with copy.open("rb") as file:  # or the disk would be busy with it while the program is timed
-            os.fsync(file.fileno())
-        self._room -= status.st_size
+        """Without a copy, as on a full disk, the file is still watched."""
+        try:
+            status = os.stat(path)
+            if status.st_size > self._room or not status.st_mode & stat.S_IWUSR or _is_a_large_program(path):
+                return
+            if not self._folder:
+                self._remove_abandoned()
+                self._parent.mkdir(parents=True, exist_ok=True)
+                self._folder = Path(tempfile.mkdtemp(prefix="job-", dir=self._parent))
+            self._copies[path] = self._folder
+            copy = self._folder / os.path.relpath(path, self._project)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, copy)
+            with copy.open("rb") as file:  # or the disk would be busy with it while the program is timed
+                os.fsync(file.fileno())
+            self._room -= status.st_size
+        except OSError:
+            if path in self._copies:
+                self._drop(path)
+                self._folder = None
+
+    def _remove_abandoned(self) -> None:
+        """A job that is killed leaves all its copies. Those that equal the project's files save nothing."""
+        for folder in list(self._parent.glob("job-*")):
+            with suppress(OSError):
+                if folder.stat().st_mtime > time.time() - _ABANDONED:
+                    continue
+                for copy in list(filter(Path.is_file, folder.rglob("*"))):
+                    original = self._project / copy.relative_to(folder)
+                    if original.is_file() and filecmp.cmp(copy, original):
+                        _remove(copy)
 
     def _drop(self, path: str) -> None:
-        copy = self._copies.pop(path) / os.path.relpath(path, self._project)
+        _remove(self._copies.pop(path) / os.path.relpath(path, self._project))
+
+
+def _remove(copy: Path) -> None:
+    with suppress(OSError):  # other copies may lie in its folder
         copy.unlink(missing_ok=True)
-        with suppress(OSError):  # other copies lie there
-            os.removedirs(copy.parent)
+        os.removedirs(copy.parent)
+
+
+def _is_a_large_program(path: str) -> bool:
+    """It is named in order to be run, and every job would copy it."""
+    with open(path, "rb") as file:
+        return os.path.getsize(path) >= _LARGE and file.read(4) == b"\x7fELF"
 
 
 def _stamp(path: str) -> Stamp | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 _COMMENT = re.compile(r"(?<![^\s;])#.*")
 _REDIRECTED = re.compile(r"""(>[>|]?)[ \t]*((?:[^\s'";|&<>()]|'[^']*'|"[^"]*")+)""")
+_TEE_APPENDS = re.compile(r"\btee\s+(?:-a|--append)\s")
 _WORD = re.compile(r"(?<![\w.+$-])[A-Za-z_][\w.+-]*")
 _LINKED = re.compile(r"(?<![\w-])-l([\w+.-]+)")
 _VARIABLE = re.compile(r"\$\{?#?([A-Za-z_]\w*)|\$\(([A-Z_][A-Z_0-9]*)\)")
@@ -33,8 +34,8 @@ class Mentions(NamedTuple):
     words: frozenset[str] = frozenset()
     variables: frozenset[str] = frozenset()
     paths: frozenset[str] = frozenset()  # with their variables still in them
-    written: frozenset[str] = frozenset()
-    appended: frozenset[str] = frozenset()  # those of `written` that `>>` adds to
+    written: frozenset[str] = frozenset()  # by `>`
+    appended: frozenset[str] = frozenset()  # by `>>` or `tee -a`
 
     def __or__(self, other: "Mentions") -> "Mentions":
         return Mentions(*map(frozenset.union, self, other))
@@ -42,9 +43,9 @@ class Mentions(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def in_shell(text: str) -> Mentions:
-    text = _COMMENT.sub("", text)
+    text = _TEE_APPENDS.sub("tee >>", _COMMENT.sub("", text))
     targets = [(arrow, re.sub("""['"]""", "", target)) for arrow, target in _REDIRECTED.findall(text)]
-    written = frozenset(target for _, target in targets)
+    written = frozenset(target for arrow, target in targets if arrow != ">>")
     appended = frozenset(target for arrow, target in targets if arrow == ">>")
     text = _REDIRECTED.sub(" ", text)
     variables = {plain or of_make for plain, of_make in _VARIABLE.findall(text)}
@@ -71,12 +72,14 @@ def _strings(text: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def in_script(name: str, text: str) -> Mentions:
+    text = text.partition("\0")[0]  # an installer holds an archive after its script
     if name.endswith(".py") or "python" in text.partition("\n")[0]:
         strings = _strings(_COMMENT.sub("", text))
         return Mentions(
             frozenset(_WORD.findall(" ".join(strings))),
             frozenset(_LOOKED_UP.findall(text)),
-            frozenset(string for string in strings if string.startswith("/")),
+            frozenset(string for string in strings if string.startswith(("/", "~/")))
+            | frozenset(["~/"] if "Path.home()" in text or "~" in strings else []),
         )
     if name.endswith(("CMakeLists.txt", ".cmake")):
         return Mentions(variables=frozenset(_LOOKED_UP.findall(text)))
@@ -103,5 +106,5 @@ def expanded(paths: Iterable[str], variables: Mapping[str, str]) -> set[str]:
     def value(match: re.Match[str]) -> str:
         return variables.get(match[1] or match[2]) or match[0]
 
-    spelled = (os.path.expanduser(_EXPANDED.sub(value, path)) for path in paths)
+    spelled = (os.path.expanduser(_EXPANDED.sub(value, path)) for path in paths if "\0" not in path)
     return {os.path.normpath("/" + path.lstrip("/")) for path in spelled if os.path.isabs(path)}

@@ -23,6 +23,7 @@ _NO_DATA = re.compile(r"/(proc|sys|dev(?!/shm/)|run|var/(log|run))(/.*)?")
 _SYSTEM_FOLDER = re.compile(
     r"/(s?bin|lib\w*|etc|opt|var|home|mnt|scratch|work|usr(/local)?(/[^/]+)?(/[^/]*-linux-[^/]*)?)?"
 )
+_CACHE = re.compile(r"/\.cache(/|$)")
 _TICK = 0.01  # by which the times of files may lag behind the clock
 
 
@@ -79,16 +80,23 @@ class Named:
         for path in sorted(set(self._named_paths(mentioned)) - self._named.keys() - witness.written):
             if not self._is_data(path) or any(inside.startswith(f"{path}/") for inside in used):
                 continue
-            files = witness.recorder.asker.files_in(path) if os.path.isdir(path) else []
-            statuses = [os.stat(path), *(status for _, status in files)]
+            if path in witness.too_large or _CACHE.search(path):
+                continue
+            try:
+                files = witness.recorder.asker.files_in(path) if os.path.isdir(path) else []
+                statuses = [os.stat(path), *(status for _, status in files)]
+            except OSError:  # a site's wrapper may name what its users cannot read
+                continue
             if max(status.st_ctime for status in statuses) >= self._started - _TICK:
                 witness.written.add(path)
-            elif len(files) <= MOST_FILES:
+            elif len(files) > MOST_FILES:
+                witness.too_large.add(path)
+            else:
                 yield witness.recorder.at("folder" if os.path.isdir(path) else "file", path)
 
     def _named_paths(self, mentioned: Mentions) -> Iterator[str]:
         witness = self._witness
-        redirected = mentions.expanded(mentioned.written, self.variables)
+        redirected = mentions.expanded(mentioned.written | mentioned.appended, self.variables)
         witness.written |= redirected
         if not mentioned.paths:
             return

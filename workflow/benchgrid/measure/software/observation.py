@@ -20,6 +20,11 @@ from benchgrid.model.software import Software, united
 
 _CHANGES_SEARCH = re.compile(r"\b(module|ml|source|conda|spack|eval)\s|PATH=|(^|[;&(\n])\s*\.\s")
 _CACHE = re.compile(r".*/\.?(cache|triton|cupy|nv)/")
+# Wrappers look at these, which differ between terminals, and between a terminal and cron.
+_OF_A_TERMINAL = re.compile(
+    r"LANG(UAGE)?|LC_\w+|PS\d|PROMPT\w*|COLUMNS|LINES|\w*COLOR\w*|TERM_\w+|TMUX\w*|STY|EDITOR|VISUAL|PAGER"
+    r"|\w+_(SHELL|SHLVL|PROMPT\w*)|SPACK_LOADED_HASHES"
+)
 _COST_OF_A_PROCESS = 0.0002
 _LEAST_COST_THAT_MATTERS = 0.04
 
@@ -85,7 +90,8 @@ class Observation:
         if self._kind == "build" or any(map(compiled.is_compiler, traces.programs)):
             steering += STEER_BUILDS
         parts = [*self._named.data(shells[0]), *self._programs(traces, seen, shells)]
-        named = self._mentions.variables.union(self._in_scripts.variables, steering)
+        of_scripts = (name for name in self._in_scripts.variables if not _OF_A_TERMINAL.fullmatch(name))
+        named = self._mentions.variables.union(of_scripts, steering)
         parts.insert(0, recorder.variables(named - task.env.keys()))
         if not self._in_image:
             parts += self._loaded(traces, seen, shells)

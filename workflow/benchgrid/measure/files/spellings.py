@@ -1,0 +1,63 @@
+"""Finding the paths by which a text of any language leads into the project."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import islice
+
+from benchgrid.measure.software import mentions
+
+_OF_A_PATH = re.compile(r"""[^\s'";|&<>():,=`\\\0]*""")
+_STARTED_IN = ("OLDPWD", "SLURM_SUBMIT_DIR", "PBS_O_WORKDIR")
+_MOST_IN_A_TEXT = 200
+_LONGEST_PATH = 1024
+
+
+class Spellings:
+    """Links and variables may lead to the project, but nearly every way there holds one of its `names`."""
+
+    def __init__(self, project: str, variables: Mapping[str, str]) -> None:
+        self._project, self._variables = project, variables
+        self._real = cache(os.path.realpath)
+        starts = (os.environ.get(name) or project for name in _STARTED_IN)
+        ways = (project, *(path for path in starts if self._real(path) == project))
+        self.names = {f"/{os.path.basename(path)}" for path in ways}
+
+    def in_text(self, text: str) -> Iterator[str]:
+        """The real paths. One that ends in NUL is a string of a compiled program."""
+        for name in self.names:
+            if name not in text:
+                continue
+            for found in islice(re.finditer(rf"{re.escape(name)}(?![\w.-])", text), _MOST_IN_A_TEXT):
+                before = text[max(found.start() - _LONGEST_PATH, 0) : found.start()]
+                if self._is_the_project(before, name):
+                    below = _path_at(text, found.end())
+                    end = "\0" if text.startswith("\0", found.end() + len(below)) else ""
+                    yield self._project + below + end
+
+    def _is_the_project(self, before: str, name: str) -> bool:
+        if f"{before}{name}".endswith(self._project):
+            return True
+        start, slash, middle = _path_at(before[::-1], 0)[::-1].partition("/")
+        starts = [start] if start.startswith(("$", "~")) else [""]
+        # As in `$(HOME)/project` or `getenv("HOME") + "/project"`.
+        if re.search(r"(?i)home\W{1,8}$", before.removesuffix(slash + middle)):
+            starts.append("~")
+        spelt = mentions.expanded((f"{start}{slash}{middle}{name}" for start in starts), self._variables)
+        return self._project in map(self._real, spelt)
+
+    def is_reached_from(self, folders: Iterable[str], words: frozenset[str]) -> bool:
+        """Whether the words spell the rest of the way, as in `TOP=/scratch/me; cd $TOP/project`."""
+        for folder in folders:
+            if any(name[1:] in words and self._real(folder + name) == self._project for name in self.names):
+                return True
+            above = f"{self._real(folder)}/"
+            if self._project.startswith(above) and words.issuperset(self._project[len(above) :].split("/")):
+                return True
+        return False
+
+
+def _path_at(text: str, start: int) -> str:
+    found = _OF_A_PATH.match(text, start)
+    return found[0] if found else ""
