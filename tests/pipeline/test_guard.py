@@ -114,7 +114,7 @@ def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, 
     Path(".ccache").mkdir()
     monkeypatch.setenv("CCACHE_DIR", os.path.abspath(".ccache"))
     build = "cp HERE/data/result.h5 built; touch $CCACHE_DIR/entry"
-    configure(bench, {"k": f"build: '{build}', run: 'cat built | tee -a HERE/log; touch own $MADE'"})
+    configure(bench, {"k": f"build: '{build}', run: 'L=HERE/log; cat built | tee -a $L; touch $MADE'"})
     machine = "machines: {local: {workdir: work, setup: 'export MADE=$PWD/made'}}"
     bench.configure(f"{machine}\n{folders.CONFIG.read_text()}")
     assert {row["status"] for row in invoke()} == {"ok"}

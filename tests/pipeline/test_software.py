@@ -302,6 +302,16 @@ def test_data_given_by_absolute_path_counts_and_what_a_program_writes_there_does
     }
 
 
+def test_data_counts_behind_a_commands_own_variable_and_joined_to_an_option(bench, monkeypatch):
+    monkeypatch.setenv("HOME", str(bench.out))
+    mesh, deck = (bench.write(f"OUT/{name}", "1") for name in ("mesh.dat", "deck"))
+    bench.kernel("run: 'D=$HOME; F=$D/mesh.dat; echo rate: $(grep -fOUT/deck $F | cut -d/ -f1)'")
+    assert bench.rates() == [1] and not bench.due()
+    for path in (mesh, deck):
+        path.write_text("2")
+    assert sorted(bench.due()["k"].split(", ")) == ["deck changed", "mesh.dat changed"]
+
+
 def test_what_a_script_on_path_names_counts_but_not_its_whole_installation(bench, monkeypatch):
     for name in ("mesh.dat", "decks/a", "app/share/unused", "logs/old"):
         bench.write(f"OUT/{name}", "1")

@@ -21,12 +21,13 @@ _LOOKED_UP = re.compile(
 )
 _STRING = re.compile(r"""'([^'\n]*)'|"([^"\n]*)\"""")
 _PATH = re.compile(
-    r"""(?:(?<![\w.$}/)*~+-])|(?<=\s-[IL]))"""
+    r"""(?:(?<![\w.$}/)*~+-])|(?<=\s-[A-Za-z]))"""
     r"""(?:/|~/|\$\{?[A-Za-z_])(?:\\.|"(?=/)|[^\s'";|&<>():,=`\\])*"""
 )
 _EXPANDED = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]([^{}]*)\}")
 _LOOP_VARIABLE = re.compile(r"\bfor\s+\(*\s*(\w+)(?:\s+in\b|\s*=)")
+_ASSIGNED_PATH = re.compile(r"""(?<![^\s;(])([A-Za-z_]\w*)=("?)((?:/|~/|\$)[\w./${}+-]*)\2(?![^\s;)])""")
 _MOST_SCRIPTS = 100
 
 
@@ -44,7 +45,8 @@ class Mentions(NamedTuple):
 @lru_cache(maxsize=1024)
 def in_shell(text: str) -> Mentions:
     text = _TEE_APPENDS.sub("tee >>", _COMMENT.sub("", text))
-    targets = [(arrow, re.sub("""['"]""", "", target)) for arrow, target in _REDIRECTED.findall(text)]
+    resolved = _with_own_paths(text)
+    targets = [(arrow, re.sub("""['"]""", "", target)) for arrow, target in _REDIRECTED.findall(resolved)]
     written = frozenset(target for arrow, target in targets if arrow != ">>")
     appended = frozenset(target for arrow, target in targets if arrow == ">>")
     text = _REDIRECTED.sub(" ", text)
@@ -52,11 +54,24 @@ def in_shell(text: str) -> Mentions:
     variables.update(_LOOKED_UP.findall(text))
     variables.update(re.findall(r"[A-Za-z_]\w*", " ".join(_ARITHMETIC.findall(text))))
     paths: set[str] = set()
-    for spelling in _spellings(text):
+    for spelling in _spellings(_REDIRECTED.sub(" ", resolved)):
         paths.update(re.sub(r'\\(.)|"', r"\1", path) for path in _PATH.findall(spelling))
         paths.update(string for string in _strings(spelling) if string.startswith(("/", "$")))
     words = {*_WORD.findall(text), *(f"lib{name}.a" for name in _LINKED.findall(text))}
     return Mentions(frozenset(words), frozenset(variables), frozenset(paths), written, appended)
+
+
+def _with_own_paths(text: str) -> str:
+    """After `D=/data`, `$D/mesh` is `/data/mesh`, unless D is also given another value."""
+    values: dict[str, str] = {}
+
+    def value(match: re.Match[str]) -> str:
+        return values.get(match[1] or match[2], match[0])
+
+    for name, _, path in _ASSIGNED_PATH.findall(text):
+        if len(re.findall(rf"\b{name}\+?=", text)) == 1:
+            values[name] = _EXPANDED.sub(value, path)
+    return _EXPANDED.sub(value, text) if values else text
 
 
 def _spellings(text: str) -> set[str]:
