@@ -7,6 +7,7 @@ import pytest
 
 from benchgrid.measure.placing import stand_ins
 from benchgrid.measure.placing.delays import SETUP, Delay, held_up
+from benchgrid.measure.strict import BASH
 
 
 @pytest.mark.parametrize(
@@ -17,7 +18,10 @@ from benchgrid.measure.placing.delays import SETUP, Delay, held_up
         "srun -ln 2 -K -- ^ solver",
         "srun --chdir sub ^ ./in-sub",
         "srun -n1 ^ ./solver a : -n 2 ^ true",
-        "srun --multi-prog solver",
+        "srun --multi-prog absent.conf",
+        "srun --resv-ports ^ ./solver",
+        "srun --flag-of-the-future -n 2 ^ ./solver",
+        "mpiexec.hydra -flag-of-the-future -n 2 ^ ./solver",
         "srun --container-image=ubuntu true",
         "srun --version",
         "srun -N 2 /usr/bin/hydra_pmi_proxy --control-port n1:1",
@@ -27,17 +31,19 @@ from benchgrid.measure.placing.delays import SETUP, Delay, held_up
         "mpiexec.hydra -n 2 ./absent",
     ],
 )
-def test_a_stand_in_puts_the_escort_before_each_program_and_changes_nothing_else(tmp_path, command):
+@pytest.mark.parametrize("shell", ["/bin/sh", f"{BASH} -p"])
+def test_a_stand_in_puts_the_escort_before_each_program_and_changes_nothing_else(tmp_path, command, shell):
     real, folder = tmp_path / "real", tmp_path / "with space"
     for path in (real / "srun", real / "mpiexec.hydra", tmp_path / "solver", folder / "rank"):
         path.parent.mkdir(exist_ok=True)
         path.write_text("#!/bin/sh\nprintf '%s\\n' \"$@\"\n")
         path.chmod(0o755)
-    script = f"{stand_ins.install(folder / 'rank')}\n{stand_ins.ONTO_PATH}exec {command.replace('^', '')}"
+    script = f"{stand_ins.install(folder / 'rank', shell)}\n{stand_ins.ONTO_PATH}exec "
+    script += command.replace("^", "")
     env = {"PATH": f"{real}:/usr/bin:/bin", "SLURM_JOB_ID": "1"}
-    with subprocess.Popen(["sh", "-ec", script], cwd=tmp_path, env=env, stdout=-1, text=True) as shell:
-        escort = shlex.join([str(folder / "rank"), "--launch", str(shell.pid)])
-        assert shell.communicate()[0].splitlines() == shlex.split(command.replace("^", escort))[1:]
+    with subprocess.Popen(["sh", "-ec", script], cwd=tmp_path, env=env, stdout=-1, text=True) as started:
+        escort = shlex.join([str(folder / "rank"), "--launch", str(started.pid)])
+        assert started.communicate()[0].splitlines() == shlex.split(command.replace("^", escort))[1:]
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,37 @@ def test_ranks_that_run_starts_in_an_unknown_way_must_be_pointed_out(project, me
     assert said("bound") == [f"{cpu} a" for cpu in two_cpus]
 
 
+def test_a_lone_rank_fails_only_if_a_launcher_may_have_started_it_unseen(project, measure, two_cpus):
+    project.write("../bin/mpiexec", '#!/bin/sh\nexec "$@"\n', executable=True)
+    project.env["PATH"] = f"{project.outside}/bin:{project.env['PATH']}"
+    project.write("outer.sh", "sh inner.sh\n")
+    project.write("inner.sh", "$OUTSIDE/bin/mpiexec true\n")
+    project.write("foreign", "#!/bin/sh\nmpiexec true\n", executable=True)
+    project.write("serial.sh", "# no need for mpiexec\necho --no-mpiexec >srun.log\n")
+    rows = measure("""
+        kernels:
+          deep: &k {run: sh outer.sh, sources: inner.sh, params: {threads: 2}}
+          foreign: {<<: *k, run: ./foreign}
+          variable: {<<: *k, run: $START true, env: {START: mpiexec}}
+          serial: {<<: *k, run: sh serial.sh}
+          comment: {<<: *k, run: 'true # without mpiexec'}
+    """)
+    failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
+    assert sorted(failed) == ["deep 2", "foreign 2", "variable 2"], failed
+    assert all("only the shell of `run` was observed" in detail for detail in failed.values())
+
+
+def test_the_shell_beside_a_rank_leaves_its_signals_and_daemons_alone(project, measure):
+    project.write("signal.sh", "trap : USR1; kill -USR1 0\n")
+    project.write("daemon.sh", "setsid sleep 30 >/dev/null 2>&1 &\n")
+    rows = measure("""
+        kernels:
+          signal: {run: setsid -w $BENCHGRID_AS_RANK sh signal.sh}
+          daemon: {run: $BENCHGRID_AS_RANK sh daemon.sh >/dev/null; echo result}
+    """)
+    assert set(states(rows).values()) == {"ok"}, [row["detail"] for row in rows.values()]
+
+
 def test_ranks_that_cannot_write_or_read_proc_are_seen_all_the_same(project, measure):
     if os.system(f"{needs.program('unshare')} -Urm true"):
         needs.absent("user namespaces are not allowed")

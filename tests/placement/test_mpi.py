@@ -69,6 +69,28 @@ def test_ranks_that_run_starts_itself_are_checked(project, measure, said, two_cp
     assert all(again[name]["run"] == row["run"] for name, row in rows.items() if row["status"] == "ok")
 
 
+@pytest.mark.parametrize("mpirun", ["mpirun.openmpi", "mpirun.mpich"])
+def test_a_launcher_in_run_passes_on_what_it_does_without_benchgrid(project, measure, said, two_cpus, mpirun):
+    needs.program(mpirun)
+    project.write("../hidden", f'#!/bin/sh\n{mpirun} -np 1 --bind-to hwthread "$@"\n', executable=True)
+    rows = measure(f"""
+        kernels:
+          usual:
+            setup: set -u; greet() {{ echo hello; }}; export -f greet
+            env: {{real: double, word: a}}
+            run: |
+              echo in | {mpirun} -np 1 bash -c 'SAY usual $(greet) $real $word $(cat)'
+              {mpirun} -np 1 sh -c 'exit 3' || SAY usual $?
+              exec {mpirun} -np 2 printf x | SAY usual $(cat)
+            params: {{ranks: 2}}
+          branch: {{run: 'if [ {{ranks}} -gt 1 ]; then {mpirun} -np 2 true; fi', params: {{ranks: 1}}}}
+          hidden: {{run: $OUTSIDE/hidden true, params: {{threads: 2}}}}
+    """)
+    failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
+    assert list(failed) == ["hidden 2"] and "2 threads to 1 CPU" in failed["hidden 2"], failed
+    assert said("usual") == ["3", "hello double a in", "xx"]
+
+
 def test_intel_mpi_leaves_the_binding_to_the_cell_and_its_ranks_are_seen(project, measure, said, two_cpus):
     root = os.environ.get("BENCHGRID_TEST_INTEL_MPI") or pytest.skip("BENCHGRID_TEST_INTEL_MPI is not set")
     project.env |= {"PATH": f"{root}/bin:{project.env['PATH']}", "I_MPI_ROOT": root}

@@ -117,6 +117,26 @@ def test_the_nodes_and_gpus_of_ranks_that_run_starts_itself_are_checked(slurm, m
     assert said("gpus") == ["0"]
 
 
+def test_usual_ways_to_call_srun_in_run(project, slurm, measure, said, two_cpus):
+    project.write("tell", '#!/bin/sh\necho "table $*" >>$TRACE\n', executable=True)
+    project.write("table.conf", "# ranks and programs\n0 ./tell %t 'a b' \\\n1\n\n  1\t./tell %t")
+    config = """
+        machines: {c: {scheduler: slurm}}
+        kernels:
+          table: {run: srun -n 2 --multi-prog table.conf, sources: tell, resources: {ranks: 2}}
+          function:
+            setup: set -u; greet() { echo hello; }; export -f greet
+            build: srun -n 1 touch built
+            run: |
+              srun -n1 -c1 test -e built
+              echo in | time srun -n 2 -K --input 0 --mpi=none bash -c 'SAY function $(greet) $(cat)'
+            resources: {ranks: 2}
+          branch: {run: 'if [ {ranks} -gt 1 ]; then srun true; fi', params: {ranks: 1}}
+    """
+    assert not failures(measure(config, "slurm"))
+    assert (said("table"), said("function")) == (["0 a b 1", "1"], ["hello", "hello in"])
+
+
 def test_work_that_a_called_script_leaves_is_noticed_although_srun_ends_it(project, slurm, measure):
     project.write("dash.sh", "#!/bin/sh\nsleep 30 &> log\n", executable=True)
     quiet = "stdout=s.DEVNULL, stderr=s.DEVNULL"

@@ -50,7 +50,9 @@ def timed_repeat(job: Job, shell: Shell, folder: Path, staged: snapshots.Snapsho
         own, launched = _reports(shell, ended), _launched_by_run(shell)
         if (delay := own.seconds + launched.seconds) < step.wall_time:
             step.wall_time -= delay
-        observed = Observed(task, shell.placement, job.node, own.ranks, launched=launched.ranks)
+        observed = Observed(
+            task, shell.placement, job.node, own.ranks, launched=launched.ranks, unwatched=launched.unwatched
+        )
         step.placement = {"ran_on": observed.in_words(), "nodes": observed.record()}
         if mismatch := observed.mismatch(platform.node()):
             step.failure = mismatch

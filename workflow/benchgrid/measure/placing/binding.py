@@ -21,7 +21,7 @@ _LAUNCHER_OPTIONS = re.compile(
 _HARDWARE_THREADS = re.compile(r"hwthread|\bmultithread|threads-per-core[= ][2-9]|\blikwid-")
 _SRUN = re.compile(r"\bsrun\b")
 MPIRUN = re.compile(r"\b(mpirun|mpiexec)\b")
-_OTHER_LAUNCHERS = re.compile(r"\b((orte|prte|ap|js|ib|osh|charm|torch)run|pbsdsh|flux run)\s")
+OTHER_LAUNCHERS = re.compile(r"\b((orte|prte|ap|js|ib|osh|charm)run|pbsdsh|flux run)\s")
 _BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 
 
@@ -66,22 +66,15 @@ def starts_own_ranks(task: Task) -> bool:
     """Whether `run` is known to start ranks by itself."""
     if task.launcher:
         return False
-    return task.needs.ranks > 1 or calls_launcher(task) or bool(_OTHER_LAUNCHERS.search(task.run))
-
-
-def has_own_ranks_checked(task: Task) -> bool:
-    """Whether the row promises something of the ranks that `run` is known to start."""
-    return starts_own_ranks(task) and promises_placement(task)
+    return task.needs.ranks > 1 or calls_launcher(task) or bool(OTHER_LAUNCHERS.search(task.run))
 
 
 def has_own_ranks_watched(task: Task) -> bool:
     """Whether any ranks that `run`, or a script that it calls, may start are to report."""
     if task.launcher or task.builtin:
         return False
-    if has_own_ranks_checked(task) or states_ranks(task) or AS_RANK in task.run:
+    if promises_placement(task) or AS_RANK in task.run:
         return True
-    if promises_placement(task):
-        return bool(task.run_files) or "SLURM_JOB_ID" in os.environ
     # srun also hides what a rank leaves in the background. Further nodes would not see the job's folder.
     return os.environ.get("SLURM_JOB_NUM_NODES") == "1" and (bool(task.run_files) or names_srun(task))
 

@@ -20,8 +20,10 @@ from benchgrid.model.task import Task
 _OF_SETUP, _OF_PROGRAM = "$((1000000 + 2 * $$))", "$((1000001 + 2 * $$))"
 _TAG = "{{ ulimit -S -x {tag} || ulimit -S -w {tag} || :; }} 2>/dev/null"
 # The fields after the name in /proc/PID/stat are the state, the parent, the group and the session.
+# In the /proc of another namespace, the numbers are not those that `kill` takes.
 _LOOK = f"""\
-_bg_holds_output() {{ [ /proc/$1/fd/1 -ef /proc/$$/fd/1 ] || [ /proc/$1/fd/2 -ef /proc/$$/fd/9 ]; }}
+_bg_shares() {{ [ $1 -ef /proc/$$/fd/$2 ] && ! [ $1 -ef /dev/null ]; }}
+_bg_holds_output() {{ _bg_shares /proc/$1/fd/1 1 || _bg_shares /proc/$1/fd/2 9; }}
 _bg_see() {{
   _bg_tag=; [ $1 != $$ ] && [ -e /proc/$1 ] || return
   while read -r _ _ _bg_key _bg_tag _ && [ "$_bg_key" != locks ]; do :; done </proc/$1/limits
@@ -36,6 +38,7 @@ _bg_see() {{
 }}
 _bg_look() {{
   _bg_left= _bg_daemons= _bg_doomed= _bg_last=0; read -r _ _ _ _ _bg_last </proc/loadavg
+  [ /proc/self -ef /proc/$$ ] || return
   if [ $_bg_last -gt $$ ] && [ $_bg_last -lt $(($$ + 1000)) ]; then
     while [ $_bg_last -gt $$ ]; do _bg_see $_bg_last; _bg_last=$((_bg_last - 1)); done
   else
@@ -50,6 +53,8 @@ done
 [ -z "$_bg_doomed" ] || kill -9 $_bg_doomed 2>/dev/null"""
 # When a signal ends a subshell, bash quotes all of its text, unless it traps that signal itself.
 QUIET_END = "trap : SEGV ABRT BUS FPE ILL KILL"
+# Launchers pass these on to all of a rank's processes, and only the program is to act on them.
+_FOR_PROGRAM = "trap : USR1 USR2"
 _BEGIN = f"_bg_began={NOW}"
 
 
@@ -65,7 +70,8 @@ def escorted(
         lines = [f"{_TAG.format(tag=_OF_SETUP)}; _bg_setup={NOW}", setup, _BEGIN]
         before = f"{SETUP} $_bg_setup $_bg_began|"
     staying = [
-        f"_bg_ready={NOW}; {QUIET_END}; set +e; (set -e; {_TAG.format(tag=_OF_PROGRAM)}; {program}",
+        f"{QUIET_END}; {_FOR_PROGRAM}; set +e; _bg_ready={NOW}; "
+        f"(set -e; {_TAG.format(tag=_OF_PROGRAM)}; {program}",
         f'); _bg_status=$? _bg_done={NOW}; [ "$_bg_status" = 0 ] || exit "$_bg_status"',
         _LOOK,
         f'[ -z "$_bg_left" ] || {note(folder, "left", "$_bg_left")}',

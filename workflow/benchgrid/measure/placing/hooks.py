@@ -10,8 +10,8 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchgrid.measure.placing import observe, ranks, stand_ins
-from benchgrid.measure.placing.binding import AS_RANK, uses_background
+from benchgrid.measure.placing import gpus, observe, ranks, stand_ins, unwatched
+from benchgrid.measure.placing.binding import AS_RANK, promises_placement, uses_background
 from benchgrid.measure.placing.escort import escorted
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.strict import BASH
@@ -31,7 +31,9 @@ if [ "${{OMPI_exec_path-}}" ]; then PATH=$OMPI_exec_path:$PATH; fi
 command -v "$1" >/dev/null || PATH=$PATH:."""
 
 
-def install(task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path) -> str:
+def install(
+    task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path, work_folder: Path
+) -> str:
     """The untimed shell text that sets the hooks for one repeat. `variables` are to reach the ranks."""
     folder = observe.fresh_folder(scratch / _FOLDER)
     if task.container:  # the launcher is then the image's, which may have no bash
@@ -49,13 +51,17 @@ def install(task: Task, placement: Placement, variables: Mapping[str, str], scra
     if _PLAIN_PATH.fullmatch(str(path)):  # an agent of the user's own stays
         lines += [f'[ "${{{name}-}}" ] || export {name}="${AS_RANK} --launch mpirun"' for name in _AGENTS]
     if can_run:
-        lines.append(stand_ins.install(path))
+        lines.append(stand_ins.install(path, shell))
+    if promises_placement(task) and task.needs.ranks == 1:  # several ranks must report at any rate
+        has_agent = " && ".join(f'[ "${{{name}-}}" = "${AS_RANK} --launch mpirun" ]' for name in _AGENTS)
+        lines.append(unwatched.check(task, work_folder, folder, has_agent))
     return "\n".join(lines)
 
 
 def reports(task: Task, scratch: Path, own_host: str) -> observe.Reports:
     """With the ranks of the widest launch. If the user has pointed out ranks, only those count."""
     found = observe.take_reports(scratch / _FOLDER, {"stdout": b"", "stderr": b""}, own_host)
+    found = found._replace(unwatched=any((scratch / _FOLDER).glob(f"*/{unwatched.MARKER}")))
     counted = [rank for rank in found.ranks if rank.launch.startswith(_BY_USER)] or found.ranks
     if uses_background(task) and len(counted) == task.needs.ranks:  # its launches run side by side
         return found._replace(ranks=counted)
@@ -63,7 +69,8 @@ def reports(task: Task, scratch: Path, own_host: str) -> observe.Reports:
     for rank in counted:
         launches.setdefault(rank.launch, []).append(rank)
 
-    def width(launch: list[observe.Rank]) -> tuple[int, int]:
-        return len(launch), sum(len(rank.cpus) for rank in launch)
+    def width(launch: list[observe.Rank]) -> tuple[int, bool, int]:
+        has_gpus = any(rank.env.get(name) for rank in launch for name in gpus.LISTS)
+        return len(launch), has_gpus, sum(len(rank.cpus) for rank in launch)
 
     return found._replace(ranks=max(launches.values(), key=width, default=[]))

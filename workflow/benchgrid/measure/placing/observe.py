@@ -46,6 +46,7 @@ class Reports(NamedTuple):
     ranks: list[Rank]
     leftovers: list[Leftover]
     seconds: float = 0.0  # for how long our own lines held the ranks up
+    unwatched: bool = False  # whether ranks may have been started that do not report
 
 
 def fresh_folder(parent: Path) -> Path:

@@ -8,57 +8,81 @@ import os
 import shlex
 from pathlib import Path
 
+from benchgrid.measure.placing.unwatched import MARKER
+
 # It comes after the software's observation has read PATH, which must find the real launchers.
 ONTO_PATH = "PATH=${_bg_stand_ins-}$PATH; "
 _HYDRAS = ("mpiexec.hydra", "mpiexec", "mpirun", "mpiexec.mpich", "mpirun.mpich")
 _SRUN_FLAGS = (
-    "contiguous disable-status exact exclusive external-launcher hold immediate kill-on-bad-exit label nice "
-    "no-allocate no-kill overcommit overlap oversubscribe preserve-env propagate pty quiet quit-on-interrupt "
-    "spread-job unbuffered use-min-nodes verbose wait-for-children x11"
+    "compress contiguous disable-status exact exclusive external-launcher hold immediate kill-on-bad-exit "
+    "label nice no-allocate no-kill oom-kill-step overcommit overlap oversubscribe preserve-env propagate "
+    "pty quiet quit-on-interrupt resv-ports send-libs spread-job unbuffered use-min-nodes verbose "
+    "wait-for-children x11"
 )
 _HYDRA_FLAGS = (
     "aps check_mpi dac disable-auto-cleanup disable-hostname-propagation disable-x enable-auto-cleanup "
     "enable-hostname-propagation enable-x envall envnone genvall genvnone ilp64 l nolocal ordered-output "
-    "prepend-rank print-all-exitcodes print-rank-map rr silent-abort trace tune v verbose"
+    "pmi-port prepend-rank print-all-exitcodes print-rank-map profile rr silent-abort skip-launch-node trace "
+    "tune v verbose"
 )
 # Cases for an option. Each says how many of the next words are its values, or leaves the command alone.
+# An option that is not listed has a value, unless another option follows it.
 _SRUN_OPTIONS = f"""
-        --multi-prog | --bcast* | --container*) leave=1 ;;
-        -D* | --chdir*) elsewhere=1; case $word in -D | --chdir) values=1 ;; esac ;;
+        --bcast* | --container*) unwatched; return ;;
+        --multi-prog) _bg_table=1 ;;
+        -D* | --chdir*) _bg_elsewhere=1; case $_bg_word in -D | --chdir) _bg_values=1 ;; esac ;;
         -- | --*=* | {" | ".join(f"--{flag}" for flag in _SRUN_FLAGS.split())}) ;;
-        --* | -[ABbCcdeFGiJLMmNnopqrSTtWwx] | -[EHlOQsuvXZ][cNn]) values=1 ;;
+        --* | -[ABbCcdeFGiJLMmNnopqrSTtWwx] | -[EHlOQsuvXZ][cNn])
+            case ${{1-}} in -*) ;; *) _bg_values=1 ;; esac ;;
         -*) ;;"""
 _HYDRA_OPTIONS = f"""
-        -wdir | --wdir | -gwdir | -path | -gpath) elsewhere=1 values=1 ;;
+        -configfile* | --configfile*) unwatched; return ;;
+        -wdir | --wdir | -gwdir | -path | -gpath) _bg_elsewhere=1 _bg_values=1 ;;
         -*=* | {" | ".join(f"-{flag} | --{flag}" for flag in _HYDRA_FLAGS.split())}) ;;
-        -env | -genv | --env | --genv) case ${{1-}} in *=*) values=1 ;; *) values=2 ;; esac ;;
-        -*) values=1 ;;"""
+        -env | -genv | --env | --genv) case ${{1-}} in *=*) _bg_values=1 ;; *) _bg_values=2 ;; esac ;;
+        -*) case ${{1-}} in -*) ;; *) _bg_values=1 ;; esac ;;"""
 # What an mpirun has srun start are its daemons, and no ranks. After a colon, another program's options begin.
-_STAND_IN = """\
-#!/bin/sh
-with_escort() {{
-    values=0 leave= elsewhere= in_program=
-    for word do
-        shift
-        if [ "$values" -gt 0 ]; then values=$((values - 1))
-        elif [ "$word" = : ]; then in_program=
-        elif [ -z "$in_program" ]; then case $word in{options}
-        orted | */orted | prted | */prted | */hydra_*proxy) leave=1 ;;
-        *)
-            [ "$elsewhere" ] || [ -x "$word" ] || command -v "$word" >/dev/null || leave=1
-            in_program=1; set -- "$@" {escort} --launch $$ ;;
-        esac; fi
-        [ -z "$leave" ] || return
-        set -- "$@" "$word"
+# Each line in the table of --multi-prog has some ranks and then their program. A backslash continues it.
+_STAND_IN = r"""#!{shell}
+unwatched() {{ echo >>{folder}/{marker}; }}
+escorted_table() {{
+    _bg_line=
+    while _bg_before=$_bg_line; IFS= read -r _bg_line || [ "$_bg_line" ]; do
+        _bg_blank=${{_bg_line%%[![:space:]]*}}; _bg_text=${{_bg_line#"$_bg_blank"}}
+        _bg_ranks=${{_bg_text%%[[:space:]]*}}
+        case $_bg_before in *\\) _bg_ranks= ;; esac
+        case $_bg_ranks in
+        [0-9*]*) printf "%s '%s' --launch %s%s\n" "$_bg_ranks" {escort} $$ "${{_bg_text#"$_bg_ranks"}}" ;;
+        *) printf '%s\n' "$_bg_line" ;;
+        esac
     done
-    exec "$real" "$@"
 }}
-rest=$PATH:
-while [ "$rest" ]; do
-    real=${{rest%%:*}}/${{0##*/}} rest=${{rest#*:}}
-    if [ -f "$real" ] && [ -x "$real" ] && ! [ "$real" -ef "$0" ]; then
+with_escort() {{
+    _bg_values=0 _bg_table= _bg_elsewhere= _bg_in_program=
+    for _bg_word do
+        shift
+        if [ "$_bg_values" -gt 0 ]; then _bg_values=$((_bg_values - 1))
+        elif [ "$_bg_word" = : ]; then _bg_in_program=
+        elif [ -z "$_bg_in_program" ]; then case $_bg_word in{options}
+        orted | */orted | prted | */prted | *pmi_proxy | *hydra_*proxy) return ;;
+        *)
+            _bg_in_program=1
+            if [ "$_bg_table" ] && [ -f "$_bg_word" ]; then
+                escorted_table <"$_bg_word" >{folder}/table-$$; _bg_word={folder}/table-$$ _bg_table=
+            elif [ "$_bg_elsewhere" ] || [ -x "$_bg_word" ] || command -v "$_bg_word" >/dev/null; then
+                set -- "$@" {escort} --launch $$
+            else unwatched; return; fi ;;
+        esac; fi
+        set -- "$@" "$_bg_word"
+    done
+    exec "$_bg_real" "$@"
+}}
+_bg_rest=$PATH:
+while [ "$_bg_rest" ]; do
+    _bg_real=${{_bg_rest%%:*}}/${{0##*/}} _bg_rest=${{_bg_rest#*:}}
+    if [ -f "$_bg_real" ] && [ -x "$_bg_real" ] && ! [ "$_bg_real" -ef "$0" ]; then
         with_escort "$@"
-        exec "$real" "$@"
+        exec "$_bg_real" "$@"
     fi
 done
 echo "${{0##*/}}: command not found" >&2; exit 127
@@ -75,13 +99,17 @@ if _bg_hydra=$(command -v mpiexec.hydra); then for _bg_name in {names}; do
 done; fi"""
 
 
-def install(escort: Path) -> str:
-    """The shell text that chooses, after the set-up, the stand-ins for the launchers that are on PATH."""
+def install(escort: Path, shell: str) -> str:
+    """The shell text that chooses, after the set-up, the stand-ins for the launchers that are on PATH.
+
+    The `shell` is bash where there is one, since dash would drop exported functions from the environment.
+    """
     folder = escort.parent
+    paths = {"escort": shlex.quote(str(escort)), "folder": shlex.quote(str(folder))}
     for name in ("srun", *_HYDRAS):
         options = _SRUN_OPTIONS if name == "srun" else _HYDRA_OPTIONS
         (folder / name).mkdir()
         path = folder / name / name
-        path.write_bytes(os.fsencode(_STAND_IN.format(options=options, escort=shlex.quote(str(escort)))))
+        path.write_bytes(os.fsencode(_STAND_IN.format(shell=shell, options=options, marker=MARKER, **paths)))
         path.chmod(0o700)
-    return _CHOOSE.format(folder=shlex.quote(str(folder)), names=" ".join(_HYDRAS))
+    return _CHOOSE.format(folder=paths["folder"], names=" ".join(_HYDRAS))

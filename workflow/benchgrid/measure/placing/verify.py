@@ -9,7 +9,6 @@ from benchgrid.measure.environment import THREAD_COUNTS
 from benchgrid.measure.placing import gpus
 from benchgrid.measure.placing.binding import (
     AS_RANK,
-    has_own_ranks_checked,
     may_share_cores,
     promises_placement,
     starts_own_ranks,
@@ -54,14 +53,17 @@ class Observed:
         ranks: Sequence[Rank],
         *,
         launched: Sequence[Rank] = (),
+        unwatched: bool = False,
     ) -> None:
-        """Ranks that `run` starts itself have their reports in `launched`."""
+        """Ranks that `run` starts itself have their reports in `launched`, unless `unwatched`."""
         ranks = launched or ranks
         if _REPEATING.search(task.launcher) and len(ranks) % task.needs.ranks == 0:
             ranks = sorted(ranks, key=lambda rank: (rank.host, sorted(rank.cpus)))
             ranks = ranks[:: max(1, len(ranks) // task.needs.ranks)]
         self._task, self._placement, self._node, self._ranks = task, placement, node, ranks
-        self._all_seen = bool(launched) or not starts_own_ranks(task)
+        if task.needs.ranks > 1 or not promises_placement(task):
+            unwatched = unwatched or starts_own_ranks(task)
+        self._all_seen = bool(launched) or not unwatched
         self._launched = bool(launched)
         # One computer can be several of Slurm's nodes.
         slurm_names = [rank.env.get("SLURMD_NODENAME", "") for rank in ranks]
@@ -96,7 +98,7 @@ class Observed:
             yield f"the cell has {_counted(needs.ranks, 'rank')}, but its launcher started none; {_PASS_ON}"
         if self._all_seen:
             yield from self._wrong_ranks()
-        elif has_own_ranks_checked(task):
+        elif promises_placement(task):
             yield (
                 f"the cell has {self._wanted}, but only the shell of `run` was observed, "
                 f"as 1 rank on 1 node; {_USE_LAUNCHER}, or put ${AS_RANK} before the program in `run`"
