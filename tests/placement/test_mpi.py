@@ -91,6 +91,19 @@ def test_a_launcher_in_run_passes_on_what_it_does_without_benchgrid(project, mea
     assert said("usual") == ["3", "hello double a in", "xx"]
 
 
+def test_ranks_report_from_a_folder_with_spaces(project, measure, two_cpus):
+    for name in ("mpirun.openmpi", "mpirun.mpich"):
+        needs.program(name)
+    (folder := project.outside / "my scratch").mkdir()
+    rows = measure(f"""
+        machines: {{here: {{workdir: {folder}}}}}
+        kernels:
+          agent: {{run: 'mpirun.openmpi -np 2 test -z "$(pwd | grep -v y.scratch)"', resources: {{ranks: 2}}}}
+          pointed: {{run: mpirun.mpich -np 2 $BENCHGRID_AS_RANK true, resources: {{ranks: 2}}}}
+    """)
+    assert {row["status"] for row in rows.values()} == {"ok"}, [row["detail"] for row in rows.values()]
+
+
 def test_intel_mpi_leaves_the_binding_to_the_cell_and_its_ranks_are_seen(project, measure, said, two_cpus):
     root = os.environ.get("BENCHGRID_TEST_INTEL_MPI") or pytest.skip("BENCHGRID_TEST_INTEL_MPI is not set")
     project.env |= {"PATH": f"{root}/bin:{project.env['PATH']}", "I_MPI_ROOT": root}

@@ -20,6 +20,7 @@ from benchgrid.model.task import Task
 _FOLDER = "launched"
 _AGENTS = ("OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent")  # of Open MPI 4 and 5
 # Open MPI splits the agent's path at spaces, and hands it to the shell of an ssh.
+# With any other path, the script is called by a name on PATH.
 _PLAIN_PATH = re.compile(r"[\w/.+@-]+")
 _BY_USER = "user-"
 # Launchers also find a program in the working directory, and mpirun in its --path.
@@ -47,11 +48,16 @@ def install(
     path.chmod(0o700)
     can_run = os.access(path, os.X_OK)  # some file systems run no programs
     command = str(path) if can_run else f"{shell} {path}"
+    is_plain = _PLAIN_PATH.fullmatch(str(path))
+    if can_run and not is_plain:
+        command = stand_ins.ESCORT
     lines = [f"export {AS_RANK}={shlex.quote(command)}"]
-    if _PLAIN_PATH.fullmatch(str(path)):  # an agent of the user's own stays
+    if is_plain or can_run:  # an agent of the user's own stays
         lines += [f'[ "${{{name}-}}" ] || export {name}="${AS_RANK} --launch mpirun"' for name in _AGENTS]
     if can_run:
         lines.append(stand_ins.install(path, shell))
+        if not is_plain:
+            lines.append(stand_ins.by_name(path))
     if promises_placement(task) and task.needs.ranks == 1:  # several ranks must report at any rate
         has_agent = " && ".join(f'[ "${{{name}-}}" = "${AS_RANK} --launch mpirun" ]' for name in _AGENTS)
         lines.append(unwatched.check(task, work_folder, folder, has_agent))

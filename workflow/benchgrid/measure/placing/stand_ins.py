@@ -12,6 +12,7 @@ from benchgrid.measure.placing.unwatched import MARKER
 
 # It comes after the software's observation has read PATH, which must find the real launchers.
 ONTO_PATH = "PATH=${_bg_stand_ins-}$PATH; "
+ESCORT = "benchgrid-as-rank"
 _HYDRAS = ("mpiexec.hydra", "mpiexec", "mpirun", "mpiexec.mpich", "mpirun.mpich")
 _SRUN_FLAGS = (
     "compress contiguous disable-status exact exclusive external-launcher hold immediate kill-on-bad-exit "
@@ -113,3 +114,10 @@ def install(escort: Path, shell: str) -> str:
         path.write_bytes(os.fsencode(_STAND_IN.format(shell=shell, options=options, marker=MARKER, **paths)))
         path.chmod(0o700)
     return _CHOOSE.format(folder=paths["folder"], names=" ".join(_HYDRAS))
+
+
+def by_name(escort: Path) -> str:
+    """The shell text, to follow that of `install`, after which the name ESCORT calls the `escort`."""
+    (folder := escort.parent / "bin").mkdir()
+    (folder / ESCORT).symlink_to(escort)
+    return f"_bg_stand_ins={shlex.quote(str(folder))}:$_bg_stand_ins"
