@@ -186,3 +186,21 @@ def test_an_ordinary_user_gets_the_same_view():
             needs.absent("ordinary users may make no namespace")
         assert done.stdout == "65534\n" and "Read-only file system" in done.stderr
         assert sorted(path.name for path in Path(top).rglob("*")) == ["a", "free"]
+
+
+@pytest.mark.parametrize("way", ["PYTHONPATH", "editable"])
+def test_a_module_imported_from_the_project_can_write_only_its_bytecode(
+    bench, data, namespaces, monkeypatch, way
+):
+    bench.write("src/sim/__init__.py", "open(__path__[0] + '/../../data/result.h5', 'w')")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", bench.out / "env"], check=True)
+    monkeypatch.setenv("PATH", f"{bench.out}/env/bin:{os.environ['PATH']}")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    if way == "editable":
+        (next(bench.out.glob("env/lib/*/site-packages")) / "sim.pth").write_text(f"{os.getcwd()}/src\n")
+    else:
+        monkeypatch.setenv("PYTHONPATH", f"{os.getcwd()}/src")
+    configure(bench, {"k": "run: python -c 'import sim'"})
+    (row,) = invoke()
+    assert data.read_text() == "old" and "Read-only file system" in row["detail"]
+    assert list(Path("src/sim/__pycache__").iterdir())

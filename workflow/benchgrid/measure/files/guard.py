@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.files import frozen
+from benchgrid.measure.files import frozen, imports
 from benchgrid.measure.files.reach import files_in_reach
 from benchgrid.measure.files.spares import Spares
 from benchgrid.measure.files.spellings import Spellings
@@ -38,6 +38,7 @@ _MPI_LAUNCHERS = ("mpirun", "mpiexec")
 # Tools set these to the project by themselves, so they count only for a cell that names them.
 _SET_BY_TOOLS = re.compile(r"(BENCHGRID|SNAKEMAKE|GIT|GITHUB|RUNNER|CI|DIRENV|VSCODE|PIXI)_.*|WORKSPACE")
 _NAMES_A_WRITABLE_FOLDER = re.compile(r".*CACHE_?(DIR|HOME|PATH)|VIRTUAL_ENV|CONDA_PREFIX")
+_USER_SITE = os.path.expanduser("~/.local")
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
@@ -50,6 +51,8 @@ class Guard:
         self._spellings = Spellings(self._project, witness.inherited)
         self._spelt_in = cache(self._paths_in_file)
         self._real = cache(os.path.realpath)
+        self._editable_in = cache(lambda prefix: imports.editable_in(prefix, self._spellings))
+        self._bytecode_folders = cache(lambda roots: tuple(imports.bytecode_folders(roots)))
 
     def around(self, shell: Shell) -> Shell:
         """The shell in which the cell's processes cannot destroy a file of the project."""
@@ -71,14 +74,15 @@ class Guard:
         possible = {path.removesuffix("\0") for path in spelt}
         if any(text.script for text in texts):
             possible |= self._in_callers_variables
-        if not possible:
+        imported = self._imported_from(task, mentioned)
+        if not (possible := possible | imported):
             return None, ()
         free = self._writable(task, mentioned)
         tops = tuple(f"{top}/" for top in free)
         if all(f"{path}/".startswith(tops) for path in possible):
             return None, ()
         if self._stays_inside(shell, mentioned, timed="run" in kinds):
-            return ReadOnly(self._project, free), ()
+            return ReadOnly(self._project, (*free, *self._bytecode_folders(imported))), ()
         named = (path for path in spelt if not path.endswith("\0"))
         words = mentioned.words.union(*(path.split("/") for path in mentioned.written))
         return None, files_in_reach(self._witness, named, words, tops)
@@ -110,6 +114,21 @@ class Guard:
         if climbs_out or self._spellings.is_reached_from(paths, mentioned.words):
             spelt.add(self._project)
         return spelt
+
+    def _imported_from(self, task: Task, mentioned: Mentions) -> frozenset[str]:
+        """The folders of the project in which a Python that the task starts looks for modules."""
+        words = ("python3" if word.endswith(".py") else word for word in mentioned.words)
+        prefixes = {
+            os.path.dirname(os.path.dirname(program))
+            for program in filter(None, map(self._program, words))
+            if "python" in program or "python" in self._witness.script_at(program).partition("\n")[0]
+        }
+        prefixes.update(file.source for file in task.files if file.linked and _is_environment(file.source))
+        if not prefixes:
+            return frozenset()
+        editable = (path for prefix in (*prefixes, _USER_SITE) for path in self._editable_in(prefix))
+        searched = folders_of(self._witness.inherited.get("PYTHONPATH", ""))
+        return frozenset(self._in_project([*editable, *searched]))
 
     def _expanded(self, paths: frozenset[str], task: Task) -> set[str]:
         return mentions.expanded(paths, self._witness.inherited | dict(task.env)) if paths else set()
