@@ -1,5 +1,6 @@
 """Real Apptainer."""
 
+import os
 import shutil
 
 import pytest
@@ -113,10 +114,10 @@ def test_a_clusters_image_is_built_before_its_job(project, slurm):
         machines: {c: {scheduler: slurm}}
         kernels: {k: {run: 'echo rate: $(cat /version)', container: envs/tiny.def, metrics: RATE}}
     """)
-    output = project.measure()
-    assert output.index("c: building the image") < output.index("c: submitted job")
+    project.edit("echo built", "uname -n", "envs/tiny.def")
+    assert "building the image" not in project.measure().partition("c: submitted job")[2]
     assert project.values("machine") == {"c": 1e9}
-    assert project.trace() == ["built"]
+    assert project.trace() == [os.uname().nodename] != [project.row(metric="rate")["host"]]
     assert "ok         Apptainer" in project.benchgrid("doctor")
 
 

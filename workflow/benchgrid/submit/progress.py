@@ -41,12 +41,15 @@ class Progress:
 
     def __init__(self, folder: BatchFolder, say: Say) -> None:
         self._log, self._say = folder.log, say
-        self._shown, self._next = "", time.monotonic() + 1
+        self._shown = self._latest()  # the building of images wrote to the same log
+        self._next = time.monotonic() + 1
+
+    def _latest(self) -> str:
+        return next((line for line in reversed(_last_lines(self._log)) if line.startswith(PROGRESS_MARK)), "")
 
     def show(self) -> None:
         if time.monotonic() >= self._next:
             self._next = time.monotonic() + 3
-            lines = [line for line in _last_lines(self._log) if line.startswith(PROGRESS_MARK)]
-            if lines and lines[-1] != self._shown:
-                self._shown = lines[-1]
+            if (latest := self._latest()) and latest != self._shown:
+                self._shown = latest
                 self._say(self._shown.removeprefix(PROGRESS_MARK))
