@@ -110,9 +110,10 @@ class Trial:
         """The trial with the lowest goes next."""
         return self.rounds * (1 if any(row.is_close() for row in self.rows.values()) else 2.5)
 
-    def is_open(self):
+    def is_open(self, rounds):
+        """Stopping at the first verdict is quick, but errs more often than a fixed number of `rounds`."""
         undecided = any(row.verdict() == "undecided" for row in self.rows.values())
-        return not self.failure and (not self.rounds or undecided)
+        return not self.failure and (self.rounds < rounds if rounds else not self.rounds or undecided)
 
 
 def against_peer(settings, metric, peer, target, args):
@@ -250,6 +251,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"default: {' '.join(known)}")
     parser.add_argument("--minutes", type=float, default=9.5, help="begin no round that would end later")
+    parser.add_argument("--rounds", type=int, help="so many of each comparison, whatever its verdict")
     parser.add_argument("--precisions", nargs="+", choices=["fp32", "fp64"], default=["fp64", "fp32"])
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, len(CPUS)}))
     parser.add_argument("--every-width", action="store_true", help="try likwid's narrower kernels too")
@@ -261,7 +263,9 @@ def main():
     deadline = time.monotonic() + 60 * args.minutes
     with tempfile.TemporaryDirectory() as args.folder:
         trials = list(trials_of(args))
-        while due := [t for t in trials if t.is_open() and time.monotonic() + t.seconds < deadline]:
+        while due := [
+            t for t in trials if t.is_open(args.rounds) and time.monotonic() + t.seconds < deadline
+        ]:
             min(due, key=Trial.turn).run()
     show(trials)
     show_pooled(trials)
