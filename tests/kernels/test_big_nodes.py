@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 
 from benchgrid.kernels import streams
-from benchgrid.kernels.caches.sizes import working_sets
+from benchgrid.kernels.caches.sizes import sets_for_latency, working_sets
 from benchgrid.kernels.core import driver
 from benchgrid.kernels.core.model import Request, Skipped
 from benchgrid.kernels.core.numbers import PRECISION
@@ -121,6 +121,7 @@ def test_a_gpu_that_pytorch_was_not_built_for_is_skipped(monkeypatch, built_for,
 def test_each_level_is_measured_inside_itself_and_outside_the_one_before(sysfs):
     sysfs(128, *ROME)
     assert working_sets([0]) == {"L1": 16 * KIB, "L2": 256 * KIB, "L3": 4 * MIB, "memory": 256 * MIB}
+    assert sets_for_latency(0) == {"L1": 16 * KIB, "L2": 128 * KIB, "L3": 2 * MIB, "memory": 256 * MIB}
     assert working_sets(range(128)) == {"L1": 16 * KIB, "L2": 256 * KIB, "L3": 2.5 * MIB, "memory": 32 * MIB}
 
 

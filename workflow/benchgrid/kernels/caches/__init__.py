@@ -7,7 +7,7 @@ from ..core.model import Case, Request
 from ..core.numbers import PRECISION
 from ..cpu.team import Team
 from . import bandwidth, latency
-from .sizes import HUGE_PAGE, working_sets
+from .sizes import HUGE_PAGE, sets_for_latency, working_sets
 
 
 def on_cpu(request: Request, team: Team) -> Iterator[Case]:
@@ -18,7 +18,7 @@ def on_cpu(request: Request, team: Team) -> Iterator[Case]:
         level = team.caches.holder(size)
         shared = own = {level: size // team.size}
     else:
-        shared, own = working_sets(team.cpus), working_sets(alone.cpus)
+        shared, own = working_sets(team.cpus), sets_for_latency(alone.cpus[0])
     for level, each in shared.items():
         require_memory(team.size * (each + 2 * HUGE_PAGE))
         yield bandwidth.case(level, each, precision, team)

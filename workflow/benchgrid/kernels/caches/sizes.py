@@ -12,8 +12,11 @@ HUGE_PAGE = 2**21
 _LEAST_MEMORY = 2**28
 
 
-def working_sets(cpus: Sequence[int]) -> dict[str, int]:
-    """The bytes for each of these CPUs' workers, by level. A level that adds too little room has none."""
+def working_sets(cpus: Sequence[int], reach: int = 2 * BEYOND) -> dict[str, int]:
+    """The bytes for each of these CPUs' workers, by level. A level that adds too little room has none.
+
+    An outer cache gets at most `reach` times the cache inside it.
+    """
     ours = set(cpus)
     shares: dict[str, int] = {}
     for cache in sorted({cache for cpu in cpus for cache in caches_of(cpu)}):
@@ -24,9 +27,14 @@ def working_sets(cpus: Sequence[int]) -> dict[str, int]:
         if not inner:
             sizes[level] = share // 2
         elif share >= inner:
-            sizes[level] = min(2 * BEYOND * inner, inner + share // 2)
+            sizes[level] = min(reach * inner, inner + share // 2)
         inner = max(inner, share)
     return sizes | {MEMORY: max(2 * BEYOND * Caches.of_cpus(cpus).largest, _LEAST_MEMORY) // len(cpus)}
+
+
+def sets_for_latency(cpu: int) -> dict[str, int]:
+    """A chase is slow to come back to a line, so in a shared cache other work would evict a larger set."""
+    return working_sets([cpu], BEYOND)
 
 
 def on_huge_pages(rows: int, count: int, dtype: np.dtype) -> Array:
