@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from benchgrid.analysis.rates import counts_of
+from benchgrid.analysis.rates import worker_counts
 from benchgrid.base.numbers import number_of
 from benchgrid.model.metric import Labels
 from benchgrid.model.readings import place
@@ -29,7 +29,7 @@ def followers(axis: str, cells: Sequence[CellResult], kernel: KernelInfo) -> set
         return set()
     first = cells[0]
     names = set(kernel.linked)
-    if axis in first.derived or (kernel.scaling == "weak" and axis in counts_of(kernel)):
+    if axis in first.derived or (kernel.scaling == "weak" and axis in worker_counts(kernel)):
         names |= {name for name, text in first.given if number_of(text) is not None}
     values = {cell.params.get(axis) for cell in cells}
     return {
@@ -50,7 +50,7 @@ def different_sizes(cells: Sequence[CellResult], kernel: KernelInfo) -> list[str
     These are the computed numbers and the sizes in variables, but for those that only share the work out.
     Under weak scaling every number is one.
     """
-    first, counts = cells[0], counts_of(kernel)
+    first, counts = cells[0], worker_counts(kernel)
     of_variables = dict.fromkeys(name for cell in cells for name in cell.sizes)
     computed = {*first.derived, *first.written, *of_variables} - counts.keys()
     computed -= _sharing_out(computed, counts, cells)

@@ -14,7 +14,7 @@ _PROGRESS = re.compile(
 )
 
 
-def counts_of(kernel: KernelInfo) -> dict[str, str]:
+def worker_counts(kernel: KernelInfo) -> dict[str, str]:
     """Each name that holds a count in the kernel's cells, with the count that it holds."""
     own = {name: count for name, count in kernel.count_names.items() if name not in _COUNTS}
     return {

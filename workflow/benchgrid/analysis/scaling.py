@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from benchgrid.analysis.matching import followers, telling_labels
-from benchgrid.analysis.rates import counts_of, is_per_worker, is_work_rate
+from benchgrid.analysis.rates import is_per_worker, is_work_rate, worker_counts
 from benchgrid.analysis.ratio import Ratio, gain_of, is_repeated
 from benchgrid.base.groups import grouped
 from benchgrid.base.numbers import number_of
@@ -52,7 +52,7 @@ def find_scaling(results: Results) -> tuple[Scaling, ...]:
         # `nodes` and the `ranks` derived from it give the same series, which goes by the name that was given.
         seen: set[frozenset[int]] = set()
         family: list[tuple[str, list[_Measured]]] = []
-        counts = counts_of(kernel)
+        counts = worker_counts(kernel)
         for name in sorted(counts, key=lambda name: name in cells[0].derived):
             for series in _series_along(name, cells, speeds, kernel):
                 members = frozenset(id(reading) for _, _, reading in series)
@@ -118,7 +118,7 @@ def _series_along(
 
     for series in grouped(measured, key).values():
         series.sort(key=lambda point: point[0])
-        if series[0][0] < series[-1][0] and not _is_exchange(series[0], series[-1], counts_of(kernel)):
+        if series[0][0] < series[-1][0] and not _is_exchange(series[0], series[-1], worker_counts(kernel)):
             yield series
 
 

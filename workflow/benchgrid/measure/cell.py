@@ -174,10 +174,13 @@ class Measurement:
     def _longest(self) -> float:
         return max((step.wall_time for step in self._run.repeats), default=0.0)
 
-    def _check_inputs(self) -> None:
-        cell = self._task.cell
+    def _check_spares(self) -> None:
         if words := self._job.spares.changes(self._task):
             raise InputChanged(words)
+
+    def _check_inputs(self) -> None:
+        cell = self._task.cell
+        self._check_spares()
         if name := self._job.linked.changed(self._linked):
             raise InputChanged(f"{name} changed after {cell} was submitted, so the cell was not measured")
         if self._runs_with and (changed := self._job.witness.changed(self._runs_with)):
@@ -237,8 +240,7 @@ class Measurement:
         self._layout = job.work.save_to(self._prepared)
 
     def _keep_untimed(self, kind: str, started: float, ended: Ended, failure: str) -> None:
-        if words := self._job.spares.changes(self._task):
-            raise InputChanged(words)
+        self._check_spares()
         step = Step(kind, started, self._job.node["host"], ended.wall_time, ended.cpu_time, failure)
         self._keep(step, ended.output, now=False)
         if failure:

@@ -29,7 +29,6 @@ from benchgrid.submit.freeze import is_foreign, read_batch
 from benchgrid.submit.lifecycle import prepare, see_through
 from benchgrid.submit.patience import Patience
 
-# A store within the store. The nightly runs never look into a folder whose name starts with a plus.
 _MOST_JOBS_AT_ONCE = 50
 _MOST_TRIES = 3
 Line = Sequence[tuple[str, Task | None]]  # a cell at each of several commits

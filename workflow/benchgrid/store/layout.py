@@ -12,6 +12,7 @@ from benchgrid.store import format1
 from benchgrid.store.record import FORMAT, seal
 
 IMPORTED, DECLARED = "imported", "declared"
+# The nightly runs never look into a folder whose name starts with a plus.
 REVISIONS = "+revisions"  # a store within the store, for the runs of `ab` and `bisect`
 JOURNAL_SUFFIX = "runs"
 _FIXED_FILES = {

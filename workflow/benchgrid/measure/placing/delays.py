@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from benchgrid.base.groups import grouped
+
 SETUP = "setup"
 
 
@@ -19,9 +21,7 @@ class Delay(NamedTuple):
 
 def held_up(delays: Iterable[Delay]) -> float:
     """The seconds that even the quickest node lost. The clocks of two nodes cannot be compared."""
-    phases: dict[tuple[str, str, str], list[Delay]] = defaultdict(list)
-    for delay in delays:
-        phases[delay.host, delay.launch, delay.phase].append(delay)
+    phases = grouped(delays, lambda delay: (delay.host, delay.launch, delay.phase))
     spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for (host, _, _), of_ranks in phases.items():
         spans[host].append(_lost(of_ranks))

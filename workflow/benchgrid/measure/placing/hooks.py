@@ -10,6 +10,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from benchgrid.base.groups import grouped
 from benchgrid.measure.placing import gpus, observe, ranks, stand_ins, unwatched
 from benchgrid.measure.placing.binding import AS_RANK, promises_placement, uses_background
 from benchgrid.measure.placing.escort import escorted
@@ -71,9 +72,7 @@ def reports(task: Task, scratch: Path, own_host: str) -> observe.Reports:
     counted = [rank for rank in found.ranks if rank.launch.startswith(_BY_USER)] or found.ranks
     if uses_background(task) and len(counted) == task.needs.ranks:  # its launches run side by side
         return found._replace(ranks=counted)
-    launches: dict[str, list[observe.Rank]] = {}
-    for rank in counted:
-        launches.setdefault(rank.launch, []).append(rank)
+    launches = grouped(counted, lambda rank: rank.launch)
 
     def width(launch: list[observe.Rank]) -> tuple[int, bool, int]:
         has_gpus = any(rank.env.get(name) for rank in launch for name in gpus.LISTS)
