@@ -58,11 +58,15 @@ def times(request):
         ("iteration", "100", "1000"),
         ("sample", "0.1", "0.5"),
         ("reps", "1", "10"),
+        ("max_time", "10", "12"),
+        ("think_time_ms", "3.162", "31.62"),
+        ("runtime", "10", "30"),
+        ("bandwidth_mbps", "100", "1000"),
     ],
 )
 def test_an_ambiguous_column_is_named_until_labels_settles_it(times, name, first, second):
     table = f"{name},time_s\n{first},2.5\n{second},30.5\n"
-    stem = re.sub("_(ghz|ms|pct)$", "", name)
+    stem = re.sub("_(ghz|ms|pct|mbps)$", "", name)
     with pytest.raises(Invalid, match=re.escape(f"labels: [{stem}]")):
         times(table)
     assert times(table, labels=(stem,)) == {f"{stem}={first}": 2.5, f"{stem}={second}": 30.5}
@@ -108,12 +112,10 @@ def test_naming_a_column_as_a_metric_says_that_it_is_measured(times):
         ("run,time_s\n5,2.5\n1,2.7\n3,2.6\n", {"": 2.6}),
         ("user,sys,max_rss_kb,time_s\n1.5,0.1,10240,2\n1.6,0.2,10252,3\n", {"": 2.5}),
         ("gbps,time_s\n10.51,2\n11.32,3\n", {"": 2.5}),
-        ("iteration,setup_ms,time_s\n0,50,2\n1,2,3\n", {"": 2.5}),
-        ("setup_ms,time_s\n5.213,2\n2.077,3\n", {"": 2.5}),
         ("setup_ms,time_s\n1.1,2\n1.2,3\n", {"": 2.5}),
-        ("gflops,max_latency_us,time_s\n10,1,2\n20,5,3\n", {"": 2.5}),
+        ("gflops,p99_latency_us,time_s\n10,1,2\n20,5,3\n", {"": 2.5}),
         ("version,time_s\n2025-01-01,2\n2026-01-01,3\n", {"version=2025-01-01": 2, "version=2026-01-01": 3}),
-        ("ms_per_step,time_s\n5.213,2\n2.077,3\n", {"": 2.5}),
+        ("bandwidth_gbs,time_s\n5.213,2\n2.077,3\n", {"": 2.5}),
         ("limit,time_s\n01:00:00,2\n02:00:00,3\n", {"limit=01:00:00": 2, "limit=02:00:00": 3}),
         ("state,use_validation,time_s\ngas,false,2\n", {"state=gas;use_validation=false": 2}),
         ("job,time_s\n101,2\n102,3\n", {"": 2.5}),
@@ -148,6 +150,15 @@ def test_a_row_with_a_failure_for_its_result_is_not_passed_over(times, name, row
     [
         ("csv", "n,time_s\n1,2\n2,3,5\n", "line 3 does not have the 2 cells"),
         ("csv", "run,wait_ms,time_s\n1,10,2\n2,10,2\n1,100,30\n", "differ in wait"),
+        ("csv", "run,wait_ms,time_s\n1,10,2\n2,50,9\n3,100,30\n", "differ in wait"),
+        ("csv", "time_s,gflops\n2,5\n\ndensity,time_s\n0.5,30\n", "differ in density"),
+        ("jsonl", '{"time_s": 2}\n{"density": 0.5, "time_s": 30}', "differ in density"),
+        ("jsonl", '{"wait_ms": 5.5, "time_s": 2}\n{"time_s": 30}', "differ in wait"),
+        (
+            "jsonl",
+            '{"n": 1, "time_s": 2}\n{"n": 2, "d": 0.5, "time_s": 3}\n{"n": 2, "time_s": 30}',
+            "differ in d",
+        ),
         ("csv", "iteration,time_s\n1,2\n2,4\n4,8\n", "differ in iteration"),
         ("jsonl", '{"n": 1, "time_s": 2, "n": 2, "time_s": 30}', "different values for its key n"),
         ("jsonl", '{"stats": {"time_s": 2, "time_s": 30}}', "its key time_s"),
@@ -195,6 +206,11 @@ def test_nested_objects_keep_what_tells_them_apart(record):
     text = json.dumps([record("a", 1), record("b", 30), record("c", 50)], indent=1)
     found = read_repeat(text, Reader(parsers=("jsonl",)), {}, 1.0).values
     assert [value[:2] for key, value in found.items() if key[0] == "time"] == [(1, "s"), (30, "s"), (50, "s")]
+
+
+def test_a_key_that_only_some_experiments_have_does_no_harm():
+    text = '{"n": 1, "time_s": 2}\n{"n": 2, "drift": 0.5, "time_s": 3}\n{"n": 1, "time_s": 4}'
+    assert read_repeat(text, Reader(parsers=("jsonl",)), {}, 1.0).values["time", (("n", "1"),)].number == 3
 
 
 def test_a_repeated_key_that_changes_no_result_does_no_harm():

@@ -255,6 +255,10 @@ def test_a_whole_number_reaches_a_program_in_digits_unless_quoted(load, typed, p
             "1,2,4",
             "1 2 4",
             "1-4,8",
+            "[1-6, 8]",
+            "[16, 1:8]",
+            "[1-4, 8-12]",
+            "[1-4, {from: 8, to: 12}]",
             "1..node_cores",
         ),
     ],
@@ -262,6 +266,14 @@ def test_a_whole_number_reaches_a_program_in_digits_unless_quoted(load, typed, p
 def test_what_looks_like_several_values_or_a_sum_is_refused(load, typed):
     with pytest.raises(BenchgridError, match=r"config.yaml:6: kernels.k.params.n: .* would be one value"):
         load(f"\nkernels:\n  k:\n    run: x {{n}}\n    params:\n      n: {typed}")
+
+
+@pytest.mark.parametrize(
+    "typed", ["0, 0-1, 0-3", "0-3, 4-7", "1:1, 2:1", "1:2, 1:4", "16 32, 64 128", "'1-6', 8"]
+)
+def test_values_that_cannot_be_a_sweep_stay_text(load, typed):
+    tasks = kernel(load, f"run: 'x {{n}}', params: {{n: [{typed}]}}").tasks
+    assert [dict(task.cell.params)["n"] for task in tasks] == typed.replace("'", "").split(", ")
 
 
 def test_values_that_look_like_ranges_are_text_in_a_list_or_a_case(load):

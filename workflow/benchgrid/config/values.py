@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
@@ -38,11 +39,13 @@ _NOT_ONE_VALUE = {
     r"[1-9]\d{0,2}(?:,000)+": "write the number without commas",
     r"(\d+\w?) *\.\.+=? *\{?(\w+)\}?": "write {{from: {0}, to: {1}}}",
 }
-# Among other values these are what they seem, such as sets of CPUs or ratios. Alone, they mean a sweep.
+# These may be what they seem, such as sets of CPUs or ratios, but not where they read as a sweep.
 _AMOUNT = r"(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE]\d+|[kKMG]i?B?)?"
-_NOT_THE_ONLY_VALUE = {
+_MAYBE_A_RANGE = {
     rf"({_AMOUNT}) *(?:[-–—:~]|->|=>) *({_AMOUNT})": "write {{from: {0}, to: {1}}}",
     rf"{_AMOUNT}[-:]{_AMOUNT}(?:[:/]| step | by )[x*+]?{_AMOUNT}": "write {{from: 1, to: 9, step: 2}}",
+}
+_MAYBE_A_LIST = {
     rf"{_AMOUNT}(?:-{_AMOUNT})?(?:(?: *[,;|] *| +){_AMOUNT}(?:-{_AMOUNT})?)+": "write a list: [1, 2, 4]",
 }
 _QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*?)\s*")
@@ -184,10 +187,24 @@ def setting_of(value: Any) -> str | tuple[str, ...]:
 
 
 def swept(values: list[T]) -> list[T]:
-    """The values of a parameter, unless there is only one and it is spelt like several."""
+    """The values of a parameter, unless one of them is more likely meant as several."""
     if len(values) == 1:
-        _refuse_lookalikes(values[0], _NOT_THE_ONLY_VALUE)
+        _refuse_lookalikes(values[0], _MAYBE_A_RANGE | _MAYBE_A_LIST)
+    elif _read_as_a_sweep(values):
+        for value in values:
+            _refuse_lookalikes(value, _MAYBE_A_RANGE)
     return values
+
+
+def _read_as_a_sweep(values: Iterable[object]) -> bool:
+    """As `[1-6, 8]` does. `[0-3, 0-7]` would repeat values, and `[0-3, 4-7]` would be written `0-7`."""
+    numbers = (re.findall(r"\d+(?:\.\d+)?", value) for value in values if isinstance(value, str))
+    spans = sorted([float(number) for number in found] for found in numbers if found)
+    for before, after in pairwise(spans):
+        adjoins = len(before) > 1 and len(after) > 1 and after[0] == max(before) + 1
+        if after[0] <= max(before) or adjoins:
+            return False
+    return all(span[0] < max(span) for span in spans if len(span) > 1)
 
 
 def _refuse_lookalikes(value: Any, mends: dict[str, str]) -> None:

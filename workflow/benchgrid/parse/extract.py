@@ -30,11 +30,11 @@ class Output:
     def check_text(self) -> None:
         check_text(self._text, self._reader, self._variables)
 
-    def parse(self) -> None:
-        """Add what the kernel's parsers find."""
+    def parse(self, *, trusting: bool = False) -> None:
+        """Add what the kernel's parsers find. `trusting` leaves doubts to `repeated.check_pooling`."""
         if not self._reader.parsers:
             return
-        facts = facts_of(self._text + "\n", self._reader, self._reader.parsers)
+        facts = facts_of(self._text + "\n", self._reader, self._reader.parsers, trusting=trusting)
         found = {fact.format for fact in facts}
         for parser in self._reader.parsers:
             if parser not in found:
@@ -66,11 +66,13 @@ class Output:
         return documents_in(self._text)
 
 
-def read_repeat(text: str, reader: Reader, variables: Mapping[str, str], wall_time: float) -> Output:
+def read_repeat(
+    text: str, reader: Reader, variables: Mapping[str, str], wall_time: float, *, trusting: bool = False
+) -> Output:
     """All values of one repeat. Raises `Invalid` if any is missing or fails a check."""
     output = Output(text, reader, variables)
     output.check_text()
-    output.parse()
+    output.parse(trusting=trusting)
     output.values["wall_time", ()] = Value(wall_time, "s", "lower")
     for metric in in_order(reader.metrics):
         output.add(metric)
@@ -83,11 +85,13 @@ def plain_text(text: str) -> str:
     return without_colour(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def facts_of(text: str, reader: Reader, formats: Sequence[str] | None) -> list[Fact]:
+def facts_of(
+    text: str, reader: Reader, formats: Sequence[str] | None, *, trusting: bool = False
+) -> list[Fact]:
     """The facts of `text`, with the kernel's word on the columns of its own tables."""
     columns = {metric.name: "result" for metric in reader.metrics if not metric.source}
     columns |= {snake(label): "label" for label in reader.labels}
-    return told_apart(collected(parse_text(text, formats, columns)), text)
+    return told_apart(collected(parse_text(text, formats, columns, trusting=trusting)), text)
 
 
 def formula_inputs(reader: Reader) -> set[str]:

@@ -168,6 +168,9 @@ class Parser:
             facts.append(map(tuple.__new__, repeat(Fact), fields))
         self.out += chain.from_iterable(zip(*facts, strict=True))
 
+    def has_given(self, metric: str, labels: Labels) -> bool:
+        return hash((self.name, *labels, *labels.values())) ^ hash(metric) in self.log.repeats
+
     def info(self, metric: str, printed: str, unit: str = "", labels: Labels = NO_LABELS) -> None:
         self.number(metric, printed, unit, labels, "info")
 

@@ -55,11 +55,14 @@ def _value(fact: Fact, labels: Labels) -> Value:
     if number is None:
         raise Invalid(f"{full_name(fact.metric, labels)}: {fact.note or 'the log says that it failed'}")
     if fact.format in OWN_FORMATS:
-        return Value(number, fact.unit, better_for_metric(fact.metric, fact.unit))
+        return Value(number, fact.unit, better_for_metric(fact.metric, fact.unit), rows=(number,))
     return Value(number, fact.unit, better_for(fact.unit))
 
 
 def _median(values: list[Value]) -> Value:
     counted = [value for value in values if value.number is not None]
     numbers = [value.number for value in values if value.number is not None]
-    return counted[0]._replace(number=statistics.median(numbers)) if counted else values[0]
+    if not counted:
+        return values[0]
+    rows = tuple(numbers) if counted[0].rows else ()
+    return counted[0]._replace(number=statistics.median(numbers), rows=rows)

@@ -20,19 +20,20 @@ _MOST_HELD = 50_000
 
 
 def parse_text(
-    text: str, formats: Sequence[str] | None = None, columns: Labels = NO_LABELS
+    text: str, formats: Sequence[str] | None = None, columns: Labels = NO_LABELS, *, trusting: bool = False
 ) -> Iterator[Fact]:
     """The facts of `text` in the given formats, or in every format that its content shows."""
     for name in formats or ():
         if name not in FORMATS:
             raise BenchgridError(f"There is no format '{name}'. Known formats: {', '.join(FORMATS)}.")
     chunks = (text[start : start + CHUNK] for start in range(0, len(text), CHUNK))
-    return _parse(_counted(chunks, Progress("Reading a long output", len(text))), formats, columns)
+    log = Log(formats is not None, columns, trusting)
+    return _parse(_counted(chunks, Progress("Reading a long output", len(text))), formats, log)
 
 
 def parse_file(path: Path | str) -> Iterator[Fact]:
     """The facts of a file, which is read piece by piece. A file without any is an error."""
-    facts = _parse(_chunks(path), None, NO_LABELS)
+    facts = _parse(_chunks(path), None, Log(named=False, columns=NO_LABELS, trusting=False))
     first = next(facts, None)
     if first is None:
         raise BenchgridError(
@@ -56,8 +57,8 @@ def _counted(chunks: Iterable[str], progress: Progress) -> Iterator[str]:
         progress.advance(len(chunk))
 
 
-def _parse(chunks: Iterable[str], formats: Sequence[str] | None, columns: Labels) -> Iterator[Fact]:
-    facts = chain.from_iterable(_scan(chunks, formats, Log(formats is not None, columns)))
+def _parse(chunks: Iterable[str], formats: Sequence[str] | None, log: Log) -> Iterator[Fact]:
+    facts = chain.from_iterable(_scan(chunks, formats, log))
     head = list(islice(facts, _MOST_HELD))
     # A log too long to hold keeps `repeat` and `block` throughout: any fact may yet come again.
     return iter(_tidy(head)) if len(head) < _MOST_HELD else chain(head, facts)

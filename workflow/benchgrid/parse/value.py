@@ -33,6 +33,7 @@ class Value(NamedTuple):
     better: str = ""
     counter: bool = False
     note: str = ""
+    rows: tuple[float, ...] = ()  # the numbers in a user's own table of which it is the median
 
 
 class Found(NamedTuple):

@@ -11,6 +11,7 @@ from benchgrid.model.run import Run, Step
 from benchgrid.parse import Fact, parse_text, review_counters
 from benchgrid.parse.extract import read_repeat
 from benchgrid.parse.pooling import values_of
+from benchgrid.parse.repeated import check_pooling
 from benchgrid.parse.value import Invalid, Values, full_name, mixed_units
 from benchgrid.store.runs import text_of
 
@@ -31,16 +32,19 @@ _DESCRIBED = (
 def parse_run(run: Run, output: Output, reader: Reader) -> list[Result]:
     """Formulas and expected answers get the run's `variables`."""
     told = run.cell.precision
+    steps = run.repeats
     repeats: list[Values] = []
     try:
-        for number, step in enumerate(run.repeats, 1):
-            values, described = _repeat(run, step, output(step), reader)
+        for number, step in enumerate(steps, 1):
+            values, described = _repeat(run, step, output(step), reader, trusting=len(steps) > 1)
             if repeats and (odd := values.keys() ^ repeats[0].keys()):
                 raise Invalid(f"{full_name(*min(odd))} is in only one of the repeats 1 and {number}")
             for key, value in values.items() if repeats else ():
                 if value.unit != repeats[0][key].unit and not value.counter:
                     raise Invalid(mixed_units(*key, (repeats[0][key].unit, value.unit)))
             repeats.append(values)
+        if len(repeats) > 1:
+            check_pooling(repeats, reader, lambda: text_of(output(steps[0])))
         readings = [
             Reading(
                 metric,
@@ -67,11 +71,13 @@ def _samples(repeats: list[Values], key: tuple[str, Labels]) -> tuple[float, ...
     return tuple(number for values in repeats if (number := values[key].number) is not None)
 
 
-def _repeat(run: Run, step: Step, output: Mapping[str, bytes], reader: Reader) -> tuple[Values, list[Fact]]:
+def _repeat(
+    run: Run, step: Step, output: Mapping[str, bytes], reader: Reader, *, trusting: bool
+) -> tuple[Values, list[Fact]]:
     if step.note:
         raise Invalid(step.note)
     params = dict(run.cell.params)
-    read = read_repeat(text_of(output), reader, params | run.variables, step.wall_time)
+    read = read_repeat(text_of(output), reader, params | run.variables, step.wall_time, trusting=trusting)
     if "stream" in reader.parsers and "threads" in params:
         for used in {dict(labels).get("threads") for _, labels in read.values} - {None, params["threads"]}:
             raise Invalid(f"the cell has {params['threads']} threads, but its output says {used}")

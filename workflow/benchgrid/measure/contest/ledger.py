@@ -13,7 +13,8 @@ from benchgrid.model.contest import Contest
 from benchgrid.model.hotspots import Profile
 from benchgrid.model.run import Run, Step
 from benchgrid.parse.extract import read_repeat
-from benchgrid.parse.value import Invalid
+from benchgrid.parse.repeated import check_pooling
+from benchgrid.parse.value import Invalid, Values
 from benchgrid.store.layout import DECLARED, subfolders
 from benchgrid.store.record import Damaged
 from benchgrid.store.runs import RunFolder, read_output, text_of
@@ -35,6 +36,7 @@ class Ledger(Arena):
         self.unsampled: dict[str, str] = {}  # why a content has no profile
         self._batch, self._store = batch, Path(batch.store)
         self._speeds: dict[str, set[Speed]] = {}
+        self._first_values: dict[str, list[Values]] = defaultdict(list)
         self._replay()
 
     def repeat(self, content: str, turn: str) -> Sample:
@@ -61,7 +63,11 @@ class Ledger(Arena):
         if step.note:
             raise Invalid(step.note)
         reader = self._batch.readers[task.cell.kernel]
-        values = read_repeat(text_of(output), reader, task.variables, step.wall_time).values
+        values = read_repeat(text_of(output), reader, task.variables, step.wall_time, trusting=True).values
+        if len(first_two := self._first_values[content]) < 2:
+            if first_two and first_two[0].keys() == values.keys():
+                check_pooling([*first_two, values], reader, lambda: text_of(output))
+            first_two.append(values)
         speeds = {
             Speed(metric, labels, value.unit, value.better): value.number
             for (metric, labels), value in values.items()

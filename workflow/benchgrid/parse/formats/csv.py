@@ -212,7 +212,7 @@ class Csv(Parser):
         if not (measured or numbered or (judged and all(cell.lower() in ABSENT for cell in results))):
             return False
         self.last_row.append(cells[-1])
-        self.records.add(record)
+        self.records.add(self.layout, [cell for _, cell in record])
         return True
 
     def _plain(self, cell: str) -> str:

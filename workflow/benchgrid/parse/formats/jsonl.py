@@ -211,7 +211,7 @@ class JsonLines(Parser):
         if layout.is_plain and all(is_number(row[place]) for place, _, _ in layout.results):
             self.records.add_plain(layout, row)
         else:
-            self.records.add(list(zip(layout.columns, row, strict=True)))
+            self.records.add(layout, row)
         return True
 
     def _fact(self, fields: dict[str, Any]) -> None:

@@ -9,9 +9,9 @@ from benchgrid.base.units import BASE_UNITS, base_unit, better_for
 from benchgrid.parse.shared.values import snake
 
 Kind = Literal["result", "label", "repeat", "info", "verdict", "unit", "unknown"]
-# Which differences in a column leave it open whether its rows are repeats: none, any, those between round
-# numbers such as people choose, or gaps in what should count the rows.
-Doubt = Literal["", "any", "round", "gaps"]
+# Which differences in a column leave it open whether its rows are repeats: none, any, those beyond
+# noise, or gaps in what should count the rows.
+Doubt = Literal["", "any", "far", "gaps"]
 
 
 class Column(NamedTuple):
@@ -77,11 +77,12 @@ _STATISTICS = _words("mean median avg average min max std stddev stdev sd best w
 _PERCENTILE = re.compile(r"p?\d+")
 # A measure whose name has only these words and statistics is never taken for a setting.
 _NEVER_SET = _words(
-    "time runtime walltime wall cpu gpu real user sys total elapsed latency bandwidth bw throughput flops "
+    "time runtime walltime wall cpu gpu real user sys elapsed latency bandwidth bw throughput flops "
     "speedup efficiency error residual checksum misses ipc in"
 )
 _SHELL_TIMES = _words("real wall user sys")
-_SOMETIMES_SET = _words("latency bandwidth bw error")  # alone, these also describe a network or a solver
+_SOMETIMES_SET = _words("latency error runtime walltime")  # alone, these also describe a network or a job
+_BOUNDS = _words("min max")  # `max_time` is as often a limit as the slowest time
 _OFTEN_SET = _words("rate value min max total temperature")  # as in `learning_rate` and `max_depth`
 _SETTINGS = _words("limit cap timeout interval delay period target bound tol tolerance threshold budget dt")
 _CLOCKS = _words("ts start_time end_time")  # or a tile size, and the bounds of a simulation
@@ -110,7 +111,7 @@ def column(header: str) -> Column:
     if name in _REPEATS:
         return Column("repeat", name, doubt="" if name == "run_id" else "gaps")
     if name in _CLOCKS or words[-1] == "at":
-        return Column("info", name, doubt="round")
+        return Column("info", name, doubt="far")
     if name in _CIRCUMSTANCES | _PLACES or words[-1] in ("timestamp", "date") or "unix" in words:
         return Column("info", name, doubt="any" if name in _PLACES else "")
     if name in _VERDICTS:
@@ -132,17 +133,18 @@ def column(header: str) -> Column:
 
 
 def _doubt(words: list[str], base: str) -> Doubt:
-    """No name proves that a column is measured: `think_time` is set, and `solve_time` is not."""
     is_speed = bool(better_for(base)) or base in _BITS_OR_BYTES
     is_plain = all(word in _NEVER_SET or _is_statistic(word) for word in words)
     if is_plain and (is_speed or not (_MEASURES | _SHELL_TIMES).isdisjoint(words)):
-        return "round" if len(words) == 1 and words[0] in _SOMETIMES_SET else ""
+        is_a_link = base in _BITS_OR_BYTES
+        may_be_set = is_a_link or not _BOUNDS.isdisjoint(words) or _SOMETIMES_SET.issuperset(words)
+        return "far" if may_be_set else ""
     if is_setting("_".join(words)):
         return "any"
     if is_speed or (len(words) == 1 and words[0] in _OFTEN_SET):
-        return "round"
+        return "far"
     named = (_MEASURES | _OUTCOMES).intersection(words) - _OFTEN_SET
-    return "round" if named and words[-1] != "rate" else "any"
+    return "far" if named and words[-1] != "rate" else "any"
 
 
 def _is_statistic(word: str) -> bool:

@@ -24,6 +24,7 @@ from benchgrid.parse.table import Table
 _QUANTITY = re.compile(rf"({NUMBER})\s*+([^\d\s.,][^\d\s]{{0,23}})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d:\d\d")
 _EPOCH_SECONDS = 1e9
+_MOST_LAYOUTS = 1000
 _WITHOUT_UNIT = frozenset(("speedup", "efficiency", "residual", "checksum", "ipc", "accuracy", "loss"))
 
 Record = list[tuple[Column, str]]
@@ -159,13 +160,16 @@ class Records:
 
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self._repeats = Repeats()
+        self._repeats = Repeats(trusting=parser.log.trusting)
+        self._beside: dict[str, dict[str, Column]] = {}  # by result: the doubtful columns that it came with
+        self._absent: dict[Layout, Record] = {}
+        self._has_shapes = False  # whether the records so far differ in their doubtful columns
 
-    def add(self, record: Record) -> None:
+    def add(self, layout: Layout, cells: Sequence[str]) -> None:
         labels: dict[str, str] = {}
         results: Record = []
         units = {}
-        for field, cell in record:
+        for field, cell in zip(layout.columns, cells, strict=True):
             kind, name = field.kind, field.name
             if kind == "result":
                 results.append((field, cell))
@@ -179,8 +183,8 @@ class Records:
             if (given := _with_unit(results, name, unit_of(unit), "metric" in labels)) == results:
                 labels[name] = unit
             results = given
-        if doubtful := [(field, cell) for field, cell in record if field.doubt]:
-            self.doubt(labels, doubtful)
+        if self._needs_judging(layout) and (objection := self._objection(layout, labels, cells)):
+            self._parser.fail(objection)
         if "metric" in labels and any(field.name == "value" for field, _ in results):
             metric = labels.pop("metric")
             results = [(f._replace(name=metric) if f.name == "value" else f, cell) for f, cell in results]
@@ -191,19 +195,18 @@ class Records:
     def add_plain(self, layout: Layout, cells: Sequence[str]) -> None:
         """`add` for a plain layout, where every result is a bare number."""
         labels = {name: cells[place] for place, name in layout.labels if cells[place]}
-        if layout.doubtful:
-            self.doubt(labels, [(field, cells[place]) for place, field in layout.doubtful])
+        if self._needs_judging(layout) and (objection := self._objection(layout, labels, cells)):
+            self._parser.fail(objection)
         self._parser.results(labels, cells, layout.results)
         self._parser.release()
 
     def add_table(self, layout: Layout, table: Table) -> None:
         """`add_plain` for many rows, none of which has an empty cell."""
         parser, objections = self._parser, {}
-        if layout.doubtful:
+        if self._needs_judging(layout):
             for line, cells in zip(table.lines, zip(*table.columns, strict=True), strict=True):
                 labels = {name: cells[place] for place, name in layout.labels}
-                doubtful = [(field, cells[place]) for place, field in layout.doubtful]
-                if objection := self._repeats.objection(labels, doubtful):
+                if objection := self._objection(layout, labels, cells):
                     objections[line] = objection
         parser.table_results(table, {}, layout.labels, layout.results)
         if objections:
@@ -214,6 +217,28 @@ class Records:
         """Fail a record that these cells, but not its labels, may tell from an earlier one."""
         if objection := self._repeats.objection(labels, cells):
             self._parser.fail(objection)
+
+    def _needs_judging(self, layout: Layout) -> bool:
+        """A setting that only some records have is an empty cell in the others."""
+        if layout not in self._absent:
+            own = {field.name: field for _, field in layout.doubtful}
+            shapes = [self._beside.setdefault(name, dict(own)) for _, name, _ in layout.results]
+            self._has_shapes |= any(shape.keys() != own.keys() for shape in shapes)
+            if any(own.keys() - shape.keys() for shape in shapes) or len(self._absent) > _MOST_LAYOUTS:
+                self._absent.clear()
+            for shape in shapes:
+                shape |= own
+            names = {field.name for field in layout.columns}
+            absent = {field for shape in shapes for field in shape.values() if field.name not in names}
+            self._absent[layout] = [(field, "") for field in sorted(absent)]
+        return bool(layout.doubtful or self._absent[layout])
+
+    def _objection(self, layout: Layout, labels: Mapping[str, str], cells: Sequence[str]) -> str:
+        doubtful = [(field, cells[place]) for place, field in layout.doubtful]
+        if not self._has_shapes:
+            return self._repeats.objection(labels, doubtful)
+        given = [name for _, name, _ in layout.results if self._parser.has_given(name, labels)]
+        return self._repeats.objection(labels, doubtful + self._absent[layout], given)
 
     def _result(self, field: Column, cell: str, labels: Mapping[str, str]) -> None:
         if found := quantity(cell):
