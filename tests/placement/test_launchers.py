@@ -3,9 +3,11 @@
 import json
 import os
 import platform
+import shutil
 import subprocess
 
 import needs
+from support.images import apptainer_env
 
 HOST = platform.node()
 TWICE = '#!/bin/sh\n"$@" & "$@"; wait\n'
@@ -110,8 +112,9 @@ def test_ranks_that_run_starts_in_an_unknown_way_must_be_pointed_out(project, me
     failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
     assert failed.pop("few").startswith("the cell has 2 ranks on 1 node, but `run` started 1 rank on 1 node")
     assert sorted(failed) == ["foreign 2", "serial 2", "unseen"]
+    assert "`run` called aprun, whose ranks were not observed" in failed["foreign 2"]
+    assert all("only the shell of `run` was observed" in failed[name] for name in ("serial 2", "unseen"))
     for detail in failed.values():
-        assert "only the shell of `run` was observed" in detail
         assert "`launcher`" in detail and "$BENCHGRID_AS_RANK" in detail
     assert rows["script"]["ran_on"].startswith(f"1 node ({HOST}), 2 ranks")
     assert said("bound") == [f"{cpu} a" for cpu in two_cpus]
@@ -134,7 +137,43 @@ def test_a_lone_rank_fails_only_if_a_launcher_may_have_started_it_unseen(project
     """)
     failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
     assert sorted(failed) == ["deep 2", "foreign 2", "variable 2"], failed
-    assert all("only the shell of `run` was observed" in detail for detail in failed.values())
+    assert all("`run` called mpiexec, whose ranks were not observed" in detail for detail in failed.values())
+
+
+def test_a_launcher_is_noticed_whatever_calls_it(project, measure, two_cpus):
+    """Its name stands in no text, and it is a compiled program, as real launchers are."""
+    needs.program("make")
+    shutil.copy(needs.program("env"), project.outside / "aprun")
+    project.write("Makefile", "bench:\n\t$$OUTSIDE/ap*n true\n")
+    project.write("driver.py", "import os\nos.system(os.environ['OUTSIDE'] + '/a' + 'prun true')\n")
+    rows = measure("""
+        repeats: 2
+        kernels:
+          make: &k {run: make bench, params: {threads: 2}}
+          python: {<<: *k, run: python3 driver.py}
+          inside: {<<: *k, launcher: env, run: make bench}
+          helper: {<<: *k, run: make bench; $BENCHGRID_AS_RANK true}
+          untaken: {<<: *k, run: true || $OUTSIDE/aprun true}
+          unasked: {run: make bench}
+    """)
+    failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
+    assert sorted(failed) == ["inside 2", "make 2", "python 2"], failed
+    assert all("`run` called aprun, whose ranks were not observed" in detail for detail in failed.values())
+    assert "the last part of the `launcher`" in failed["inside 2"]
+    assert rows["unasked"]["ran_on"].startswith("ranks not observed")
+
+
+def test_a_launcher_is_noticed_in_a_container(project, measure, two_cpus):
+    image = os.environ.get("BENCHGRID_TEST_DEBIAN") or needs.absent("BENCHGRID_TEST_DEBIAN names no image")
+    project.env |= apptainer_env()
+    rows = measure(f"""
+        container: {image}
+        kernels:
+          hidden: {{run: 'n=run; cp /usr/bin/env ap$n; ./ap$n true', params: {{threads: 2}}}}
+          untaken: {{run: /bin/true || aprun true, params: {{threads: 2}}}}
+    """)
+    assert states(rows) == {"hidden 2": "failed", "untaken 2": "ok"}
+    assert "`run` called aprun" in rows["hidden 2"]["detail"]
 
 
 def test_the_shell_beside_a_rank_leaves_its_signals_and_daemons_alone(project, measure):

@@ -91,6 +91,28 @@ def test_a_launcher_in_run_passes_on_what_it_does_without_benchgrid(project, mea
     assert said("usual") == ["3", "hello double a in", "xx"]
 
 
+def test_a_helpers_launch_does_not_vouch_for_one_that_passed_the_hooks(project, measure, said, two_cpus):
+    mpich, open_mpi = needs.program("mpirun.mpich"), needs.program("mpirun.openmpi")
+    project.write("../agent", '#!/bin/sh\nBY=agent exec "$@"\n', executable=True)
+    rows = measure(f"""
+        kernels:
+          by_path: &k {{run: mpirun.mpich -np 2 true; {mpich} -np 1 true, resources: {{ranks: 2}}}}
+          other_path: {{<<: *k, run: 'mpirun.mpich -np 2 true; PATH=/usr/bin mpirun.mpich -np 1 true'}}
+          nested: {{<<: *k, run: mpirun.mpich -np 2 env -u PMI_FD {mpich} -np 1 true}}
+          open_mpi: {{<<: *k, run: {open_mpi} -np 2 true}}
+          version: {{run: mpirun.mpich --version; {open_mpi} --version, params: {{threads: 2}}}}
+          own_agent:
+            <<: *k
+            run: {open_mpi} -np 2 sh -c 'SAY own $BY'
+            env: {{OMPI_MCA_orte_fork_agent: {project.outside}/agent}}
+          overruled: {{run: {open_mpi} --mca orte_fork_agent env -np 2 true, params: {{ranks: 1}}}}
+    """)
+    failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
+    assert sorted(failed) == ["by_path", "nested", "other_path", "overruled 1"], failed
+    assert all("whose ranks were not observed" in detail for detail in failed.values()), failed
+    assert said("own") == ["agent"]
+
+
 def test_ranks_report_from_a_folder_with_spaces(project, measure, two_cpus):
     for name in ("mpirun.openmpi", "mpirun.mpich"):
         needs.program(name)

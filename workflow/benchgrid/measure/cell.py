@@ -10,7 +10,7 @@ from pathlib import Path
 from benchgrid.measure import environment, resume
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.counting import passes
-from benchgrid.measure.files import layout, snapshots
+from benchgrid.measure.files import layout
 from benchgrid.measure.files.builds import Build, Builds, build_templates, seeing
 from benchgrid.measure.files.layout import Layout
 from benchgrid.measure.files.workspace import NoRoom
@@ -57,6 +57,7 @@ class Measurement:
         self._prepared: Path | None = None  # holds the files that `prepare` made
         self._made_with: Software = {}  # by the image, the build and `prepare`
         self._runs_with: Software | None = None  # None until a repeat has been observed
+        self._unwatched = ""  # a launcher that this repeat ran, and whose ranks did not report
         self._run = Run(
             task.cell,
             fingerprint=task.fingerprint,
@@ -248,17 +249,15 @@ class Measurement:
             raise Failed("timeout" if ended.cut == "time" else "failed", f"the {name} {failure}")
 
     def _repeat(self, shell: Shell) -> None:
-        job = self._job
-        before = snapshots.of_outputs(self._task.outputs, self._folder)
-        observation = Observation(job.witness, shell, "run") if self._runs_with is None else None
-        repeat = timed_repeat(job, observation.shell if observation else shell, self._folder, before)
-        seen = observation.end() if observation else None
+        job, observing = self._job, self._runs_with is None
+        repeat = timed_repeat(job, shell, self._folder, observing=observing, unwatched_before=self._unwatched)
         self._guard_the_build()
         if not repeat:
             return
         self._check_inputs()
-        if seen:
-            self._record(seen, repeat)
+        self._unwatched = repeat.unwatched
+        if repeat.seen:
+            self._record(repeat.seen, repeat)
         counts = repeat.step.kind == "repeat" and not repeat.step.failure
         self._keep(repeat.step, repeat.output, now=counts and not self._ends_with_this_repeat())
         if repeat.status and repeat.step.kind == "repeat":

@@ -123,7 +123,7 @@ class Shell:
         elif reports:
             setup += f"\n{observe.report_line(reports)}"
         if has_own_ranks_watched(task):
-            setup += f"\n{hooks.install(task, self.placement, passed, self.scratch, folder)}"
+            setup += f"\n{hooks.install(task, self.placement, passed, self.scratch)}"
             script = self.prelude + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
         if gated := gated or bool(setup or task.launcher or self.timed_view):

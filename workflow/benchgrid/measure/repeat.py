@@ -1,8 +1,8 @@
 """One timed repeat of a cell."""
 
 import platform
-import re
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +12,17 @@ from benchgrid.measure.environment import inherited
 from benchgrid.measure.files import snapshots
 from benchgrid.measure.job import Job
 from benchgrid.measure.leftovers import Leftover
-from benchgrid.measure.placing import hooks, observe
-from benchgrid.measure.placing.binding import has_own_ranks_watched
+from benchgrid.measure.placing import hooks, observe, unwatched
+from benchgrid.measure.placing.binding import STARTS_STEPS, has_own_ranks_watched
 from benchgrid.measure.placing.marks import marks_of
 from benchgrid.measure.placing.usage import Bystanders
 from benchgrid.measure.placing.verify import Observed
 from benchgrid.measure.process import MOST_OUTPUT, Ended, last_words
+from benchgrid.measure.software.observation import Observation, Seen
 from benchgrid.model.run import Step
 from benchgrid.model.task import Task
 
 SKIPPED = 77  # the exit status of a program whose last words are "skipped: REASON"
-_STARTS_STEPS = re.compile(r"\b(srun|pbsdsh|aprun)\b")
 
 
 class Repeat(NamedTuple):
@@ -30,43 +30,57 @@ class Repeat(NamedTuple):
     output: dict[str, bytes]
     status: str = ""  # the status with which this repeat ends its run; empty if the run goes on
     detail: str = ""
+    seen: Seen | None = None  # its software, if that was observed
+    unwatched: str = ""  # a launcher whose ranks did not report
 
 
-def timed_repeat(job: Job, shell: Shell, folder: Path, staged: snapshots.Snapshot) -> Repeat | None:
-    """Run the program once in `folder`, which holds `staged`. None if the repeat must be taken again."""
+def timed_repeat(
+    job: Job, shell: Shell, folder: Path, *, observing: bool, unwatched_before: str = ""
+) -> Repeat | None:
+    """Run the program once in `folder`. None if the repeat must be taken again.
+
+    Only `observing` shows its software and its launchers, so later repeats are told of an unwatched one.
+    """
     task = shell.task
-    command = shell.repeat(folder, gated=False, env={})._replace(watched=True)
+    staged = snapshots.of_outputs(task.outputs, folder)
+    observation = Observation(job.witness, shell, "run") if observing else None
+    command = (observation.shell if observation else shell).repeat(folder, gated=False, env={})
     watched_gpus = throttling.gpus_of(task, inherited() | shell.variables)
     with job.node_to_itself(), throttling.watching(watched_gpus) as marks:
         has_ranks = job.id and (task.launcher or has_own_ranks_watched(task))
-        may_start_steps = has_ranks or _STARTS_STEPS.search(f"{task.launcher} {task.run}")
+        may_start_steps = has_ranks or STARTS_STEPS.search(f"{task.launcher} {task.run}")
         bystanders = Bystanders() if may_start_steps else None
         started = time.time()
-        ended, failure = job.run(command, task.timeout)
+        ended, failure = job.run(command._replace(watched=True), task.timeout)
+    others = bystanders.shares() if bystanders else None
+    seen = observation.end() if observation else None
     if job.signals.continued:  # the time that the job was suspended would count as the program's
         return None
     step = Step("repeat", started, job.node["host"], ended.wall_time, ended.cpu_time, failure)
+    repeat = Repeat(step, ended.output, seen=seen)
     if not failure:
         own, launched = _reports(shell, ended), _launched_by_run(shell)
         if (delay := own.seconds + launched.seconds) < step.wall_time:
             step.wall_time -= delay
+        launcher = unwatched.launcher_in(seen, launched, task) if seen else unwatched_before
+        repeat = repeat._replace(unwatched=launcher)
         observed = Observed(
-            task, shell.placement, job.node, own.ranks, launched=launched.ranks, unwatched=launched.unwatched
+            task, shell.placement, job.node, own.ranks, launched=launched.ranks, unwatched=launcher
         )
         step.placement = {"ran_on": observed.in_words(), "nodes": observed.record()}
         if mismatch := observed.mismatch(platform.node()):
             step.failure = mismatch
-            return Repeat(step, ended.output, "failed", mismatch)
-        if marks := marks | _marks(task, ended, launched.ranks or own.ranks, bystanders):
+            return repeat._replace(status="failed", detail=mismatch)
+        if marks := marks | _marks(task, ended, launched.ranks or own.ranks, others):
             step.placement["marks"] = marks
         _collect(task.outputs, step, folder, staged, ended.output)
         step.note = _left_running(shell, ended, own.leftovers + launched.leftovers) or step.note
     if ended.status == SKIPPED and (words := last_words(ended)).startswith("skipped: "):
-        return Repeat(step, ended.output, "skipped", words.removeprefix("skipped: "))
+        return repeat._replace(status="skipped", detail=words.removeprefix("skipped: "))
     if step.failure:
         status = "timeout" if ended.cut == "time" else "failed"
-        return Repeat(step, ended.output, status, f"the program {step.failure}")
-    return Repeat(step, ended.output)
+        return repeat._replace(status=status, detail=f"the program {step.failure}")
+    return repeat
 
 
 def _reports(shell: Shell, ended: Ended) -> observe.Reports:
@@ -85,14 +99,13 @@ def _launched_by_run(shell: Shell) -> observe.Reports:
 
 
 def _marks(
-    task: Task, ended: Ended, ranks: list[observe.Rank], bystanders: Bystanders | None
+    task: Task, ended: Ended, ranks: list[observe.Rank], others: Mapping[int, float] | None
 ) -> dict[str, str]:
     here = [rank for rank in ranks if rank.host == platform.node()]
-    in_steps = _STARTS_STEPS.search(f"{task.launcher} {task.run}") or any(
+    in_steps = STARTS_STEPS.search(f"{task.launcher} {task.run}") or any(
         rank.env.get("SLURM_STEP_ID") != inherited().get("SLURM_STEP_ID") for rank in here
     )
-    others = bystanders.shares() if bystanders and in_steps else None
-    return marks_of(task, ended, {cpu for rank in here for cpu in rank.cpus}, others)
+    return marks_of(task, ended, {cpu for rank in here for cpu in rank.cpus}, others if in_steps else None)
 
 
 def _left_running(shell: Shell, ended: Ended, in_ranks: list[Leftover]) -> str:

@@ -1,7 +1,6 @@
 """The pass that samples a cell's functions, on every rank."""
 
 import json
-import re
 import shutil
 import sys
 from collections import defaultdict
@@ -13,6 +12,7 @@ from benchgrid.measure.counting import sampler
 from benchgrid.measure.counting.counters import NotCounted, refusal
 from benchgrid.measure.counting.functions import as_facts
 from benchgrid.measure.job import Job
+from benchgrid.measure.placing.binding import STARTS_STEPS
 from benchgrid.measure.process import Ended
 from benchgrid.model.hotspots import Profile
 
@@ -26,7 +26,7 @@ _TO_REPORT = 120.0
 def sample(job: Job, shell: Shell, folder: Path, seconds: float) -> tuple[Ended, bytes]:
     """One untimed run, and its facts. `seconds` is how long a repeat takes, if known. Raises NotCounted."""
     task = shell.task
-    if re.search(r"\b(srun|pbsdsh|aprun)\s", task.run):
+    if STARTS_STEPS.search(task.run):
         raise NotCounted(
             "the scheduler starts the ranks, out of perf's sight; move that command to `launcher`"
         )

@@ -1,6 +1,5 @@
 """One counter pass of a cell, apart from its timed repeats."""
 
-import re
 import time
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from benchgrid.measure.counting.counters import NotCounted, PerfPass, refusal
 from benchgrid.measure.counting.energy import EnergyPass, nvml_meters, rapl_meters
 from benchgrid.measure.fifos import fresh_fifos
 from benchgrid.measure.job import Job
+from benchgrid.measure.placing.binding import STARTS_STEPS
 from benchgrid.measure.process import Ended
 from benchgrid.model.events import events_of
 from benchgrid.model.hotspots import GROUP as HOTSPOTS
@@ -62,7 +62,7 @@ def _observer(job: Job, shell: Shell, step: Step, control: tuple[Path, Path]) ->
         if not (meters := [*rapl_meters(), *nvml_meters()]):
             raise NotCounted("this node offers neither readable RAPL counters nor NVML")
         return EnergyPass(meters, control if task.builtin else None)
-    if re.search(r"\b(srun|pbsdsh|aprun)\s", f"{task.launcher} {task.run}"):
+    if STARTS_STEPS.search(f"{task.launcher} {task.run}"):
         raise NotCounted("the scheduler starts the ranks, out of perf's sight; use mpirun on one node")
     if reason := refusal("task-clock"):
         raise NotCounted(reason)

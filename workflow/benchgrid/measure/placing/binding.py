@@ -21,7 +21,11 @@ _LAUNCHER_OPTIONS = re.compile(
 _HARDWARE_THREADS = re.compile(r"hwthread|\bmultithread|threads-per-core[= ][2-9]|\blikwid-")
 _SRUN = re.compile(r"\bsrun\b")
 MPIRUN = re.compile(r"\b(mpirun|mpiexec)\b")
-OTHER_LAUNCHERS = re.compile(r"\b((orte|prte|ap|js|ib|osh|charm)run|pbsdsh|flux run)\s")
+LAUNCHER = re.compile(
+    r"(mpi(run|exec)|orterun|prterun)([._]\w+)?|(s|ap|js|ib|osh|charm)run|pbsdsh|pbs_tmrsh|blaunch|(s|r|qr)sh"
+    r"|flux-job"
+)
+STARTS_STEPS = re.compile(r"\b(srun|pbsdsh|aprun)(\s|$)")  # their ranks are no children of the job's
 _BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 
 
@@ -60,13 +64,6 @@ def may_share_cores(task: Task) -> bool:
 def binds_own_ranks(task: Task) -> bool:
     """Whether benchgrid binds the ranks that `run` starts. It does so only if the cell says how."""
     return bool(task.bind or task.numa is not None) and task.needs.ranks > 1 and not task.launcher
-
-
-def starts_own_ranks(task: Task) -> bool:
-    """Whether `run` is known to start ranks by itself."""
-    if task.launcher:
-        return False
-    return task.needs.ranks > 1 or calls_launcher(task) or bool(OTHER_LAUNCHERS.search(task.run))
 
 
 def has_own_ranks_watched(task: Task) -> bool:

@@ -11,31 +11,33 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchgrid.base.groups import grouped
-from benchgrid.measure.placing import gpus, observe, ranks, stand_ins, unwatched
-from benchgrid.measure.placing.binding import AS_RANK, promises_placement, uses_background
+from benchgrid.measure.placing import gpus, observe, ranks, stand_ins
+from benchgrid.measure.placing.binding import AS_RANK, uses_background
 from benchgrid.measure.placing.escort import escorted
 from benchgrid.measure.placing.placement import Placement
+from benchgrid.measure.software.traces import LEAVE_HOOKED
 from benchgrid.measure.strict import BASH
 from benchgrid.model.task import Task
 
 _FOLDER = "launched"
+_HAS_AGENT = "has-agent"  # a file beside the ranks' reports
 _AGENTS = ("OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent")  # of Open MPI 4 and 5
+_NAMES_AN_AGENT = re.compile(r"(fork|exec)_agent\b")
 # Open MPI splits the agent's path at spaces, and hands it to the shell of an ssh.
 # With any other path, the script is called by a name on PATH.
 _PLAIN_PATH = re.compile(r"[\w/.+@-]+")
-_BY_USER = "user-"
+_BY_USER, BY_AGENT = "user-", "mpirun"  # how the names of their launches start
 # Launchers also find a program in the working directory, and mpirun in its --path.
 _START = f"""\
 if [ "${{1-}}" = --launch ]; then export BENCHGRID_LAUNCH="$2-${{PMIX_NAMESPACE-}}"; _bg_launch=; shift 2
 else _bg_launch={_BY_USER}; fi
 _bg_launch=$_bg_launch${{BENCHGRID_LAUNCH-}}
+{LEAVE_HOOKED}
 if [ "${{OMPI_exec_path-}}" ]; then PATH=$OMPI_exec_path:$PATH; fi
 command -v "$1" >/dev/null || PATH=$PATH:."""
 
 
-def install(
-    task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path, work_folder: Path
-) -> str:
+def install(task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path) -> str:
     """The untimed shell text that sets the hooks for one repeat. `variables` are to reach the ranks."""
     folder = observe.fresh_folder(scratch / _FOLDER)
     if task.container:  # the launcher is then the image's, which may have no bash
@@ -53,23 +55,26 @@ def install(
     if can_run and not is_plain:
         command = stand_ins.ESCORT
     lines = [f"export {AS_RANK}={shlex.quote(command)}"]
-    if is_plain or can_run:  # an agent of the user's own stays
-        lines += [f'[ "${{{name}-}}" ] || export {name}="${AS_RANK} --launch mpirun"' for name in _AGENTS]
+    if is_plain or can_run:  # an agent of the user's own follows ours
+        lines += [f'export {name}="${AS_RANK} --launch {BY_AGENT}${{{name}:+ ${name}}}"' for name in _AGENTS]
+        if not _NAMES_AN_AGENT.search(task.run):
+            (folder / _HAS_AGENT).touch()
     if can_run:
         lines.append(stand_ins.install(path, shell))
         if not is_plain:
             lines.append(stand_ins.by_name(path))
-    if promises_placement(task) and task.needs.ranks == 1:  # several ranks must report at any rate
-        has_agent = " && ".join(f'[ "${{{name}-}}" = "${AS_RANK} --launch mpirun" ]' for name in _AGENTS)
-        lines.append(unwatched.check(task, work_folder, folder, has_agent))
     return "\n".join(lines)
 
 
 def reports(task: Task, scratch: Path, own_host: str) -> observe.Reports:
     """With the ranks of the widest launch. If the user has pointed out ranks, only those count."""
     found = observe.take_reports(scratch / _FOLDER, {"stdout": b"", "stderr": b""}, own_host)
-    found = found._replace(unwatched=any((scratch / _FOLDER).glob(f"*/{unwatched.MARKER}")))
-    counted = [rank for rank in found.ranks if rank.launch.startswith(_BY_USER)] or found.ranks
+    pointed_out = [rank for rank in found.ranks if rank.launch.startswith(_BY_USER)]
+    has_agent = any((scratch / _FOLDER).glob(f"*/{_HAS_AGENT}"))
+    found, counted = (
+        found._replace(pointed_out=bool(pointed_out), has_agent=has_agent),
+        pointed_out or found.ranks,
+    )
     if uses_background(task) and len(counted) == task.needs.ranks:  # its launches run side by side
         return found._replace(ranks=counted)
     launches = grouped(counted, lambda rank: rank.launch)

@@ -46,7 +46,8 @@ class Reports(NamedTuple):
     ranks: list[Rank]
     leftovers: list[Leftover]
     seconds: float = 0.0  # for how long our own lines held the ranks up
-    unwatched: bool = False  # whether ranks may have been started that do not report
+    pointed_out: bool = False  # the user has said which processes are the ranks
+    has_agent: bool = False  # any Open MPI has its ranks report
 
 
 def fresh_folder(parent: Path) -> Path:

@@ -8,7 +8,7 @@ import os
 import shlex
 from pathlib import Path
 
-from benchgrid.measure.placing.unwatched import MARKER
+from benchgrid.measure.software.traces import ENTER_HOOKED
 
 # It comes after the software's observation has read PATH, which must find the real launchers.
 ONTO_PATH = "PATH=${_bg_stand_ins-}$PATH; "
@@ -29,7 +29,7 @@ _HYDRA_FLAGS = (
 # Cases for an option. Each says how many of the next words are its values, or leaves the command alone.
 # An option that is not listed has a value, unless another option follows it.
 _SRUN_OPTIONS = f"""
-        --bcast* | --container*) unwatched; return ;;
+        --bcast* | --container*) return ;;
         --multi-prog) _bg_table=1 ;;
         -D* | --chdir*) _bg_elsewhere=1; case $_bg_word in -D | --chdir) _bg_values=1 ;; esac ;;
         -- | --*=* | {" | ".join(f"--{flag}" for flag in _SRUN_FLAGS.split())}) ;;
@@ -37,7 +37,7 @@ _SRUN_OPTIONS = f"""
             case ${{1-}} in -*) ;; *) _bg_values=1 ;; esac ;;
         -*) ;;"""
 _HYDRA_OPTIONS = f"""
-        -configfile* | --configfile*) unwatched; return ;;
+        -configfile* | --configfile*) return ;;
         -wdir | --wdir | -gwdir | -path | -gpath) _bg_elsewhere=1 _bg_values=1 ;;
         -*=* | {" | ".join(f"-{flag} | --{flag}" for flag in _HYDRA_FLAGS.split())}) ;;
         -env | -genv | --env | --genv) case ${{1-}} in *=*) _bg_values=1 ;; *) _bg_values=2 ;; esac ;;
@@ -45,7 +45,7 @@ _HYDRA_OPTIONS = f"""
 # What an mpirun has srun start are its daemons, and no ranks. After a colon, another program's options begin.
 # Each line in the table of --multi-prog has some ranks and then their program. A backslash continues it.
 _STAND_IN = r"""#!{shell}
-unwatched() {{ echo >>{folder}/{marker}; }}
+hooked() {{ {enter_hooked}; }}
 escorted_table() {{
     _bg_line=
     while _bg_before=$_bg_line; IFS= read -r _bg_line || [ "$_bg_line" ]; do
@@ -65,18 +65,18 @@ with_escort() {{
         if [ "$_bg_values" -gt 0 ]; then _bg_values=$((_bg_values - 1))
         elif [ "$_bg_word" = : ]; then _bg_in_program=
         elif [ -z "$_bg_in_program" ]; then case $_bg_word in{options}
-        orted | */orted | prted | */prted | *pmi_proxy | *hydra_*proxy) return ;;
+        orted | */orted | prted | */prted | *pmi_proxy | *hydra_*proxy) hooked; return ;;
         *)
             _bg_in_program=1
             if [ "$_bg_table" ] && [ -f "$_bg_word" ]; then
                 escorted_table <"$_bg_word" >{folder}/table-$$; _bg_word={folder}/table-$$ _bg_table=
             elif [ "$_bg_elsewhere" ] || [ -x "$_bg_word" ] || command -v "$_bg_word" >/dev/null; then
                 set -- "$@" {escort} --launch $$
-            else unwatched; return; fi ;;
+            else return; fi ;;
         esac; fi
         set -- "$@" "$_bg_word"
     done
-    exec "$_bg_real" "$@"
+    hooked; exec "$_bg_real" "$@"
 }}
 _bg_rest=$PATH:
 while [ "$_bg_rest" ]; do
@@ -111,7 +111,8 @@ def install(escort: Path, shell: str) -> str:
         options = _SRUN_OPTIONS if name == "srun" else _HYDRA_OPTIONS
         (folder / name).mkdir()
         path = folder / name / name
-        path.write_bytes(os.fsencode(_STAND_IN.format(shell=shell, options=options, marker=MARKER, **paths)))
+        text = _STAND_IN.format(shell=shell, options=options, enter_hooked=ENTER_HOOKED, **paths)
+        path.write_bytes(os.fsencode(text))
         path.chmod(0o700)
     return _CHOOSE.format(folder=paths["folder"], names=" ".join(_HYDRAS))
 

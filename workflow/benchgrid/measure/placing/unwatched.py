@@ -1,66 +1,39 @@
-"""Whether `run` may start ranks that do not report. If it cannot, silence means that it started none.
+"""The launchers that a repeat ran past benchgrid's hooks. Their ranks have not reported.
 
-That tells a launcher in a branch that was not taken from one that slipped past the hooks.
+The loader names every program that ran, be it called by a script, a makefile or another program.
 """
 
 import os
 import re
-import shlex
-from contextlib import suppress
-from pathlib import Path
 
-from benchgrid.measure.placing.binding import OTHER_LAUNCHERS
+from benchgrid.measure.placing.binding import LAUNCHER
+from benchgrid.measure.placing.hooks import BY_AGENT
+from benchgrid.measure.placing.observe import Reports
+from benchgrid.measure.software.observation import Seen
 from benchgrid.model.task import Task
 
-MARKER = "unwatched"  # a file beside the ranks' reports
-_LONGEST_SCRIPT = 1 << 16
-_SHELL = re.compile(rb"#!.*\b(ba|da|k|z)?sh\b")
-_COMMENT = re.compile(r"(^|\s)#.*")
-_WORD = re.compile(r"[\w./+@-]+")
-_HOOKED = re.compile(r"(?<![\w.])(?<![\w-]-)(?:srun|mpirun|mpiexec)(?:\.(?:hydra|mpich|openmpi))?(?![\w./-])")
-# After these, a name may mean another program than it did when the stand-ins were chosen.
-_OTHER_PATH = re.compile(
-    r"\bPATH=|\benv +-i|(^|[;&|(]|\b(then|do|else) )\s*"
-    r"(\.|source|module|ml|spack|conda|ssh|sudo|apptainer|singularity|docker|podman) ",
-    re.MULTILINE,
-)
-# Open MPI, which has ompi_info beside it, needs no stand-in if the agent is ours.
-_CHECK = """\
-for _bg_name in {names}; do
-    _bg_path=$(command -v $_bg_name) || continue
-    case ${{_bg_stand_ins-}} in */$_bg_name:*) continue ;; esac
-    if [ $_bg_name != srun ] && [ -e "${{_bg_path%/*}}/ompi_info" ] && {has_agent}; then continue; fi
-    echo >>{marker}
-done"""
+_OF_OPEN_MPI = re.compile(r"/lib(open-rte|prrte)\.so")
+_NAMES_OF_OPEN_MPI = ("mpirun", "mpiexec", "orterun", "prterun")
+_START_DAEMONS = frozenset(("srun", "aprun", "ssh", "rsh", "pbs_tmrsh", "blaunch", "qrsh"))
 
 
-def check(task: Task, work_folder: Path, reports: Path, has_agent: str) -> str:
-    """The shell text that leaves the marker, once the stand-ins are chosen. `has_agent` is a test."""
-    text, marker = _with_scripts(task, work_folder), shlex.quote(str(reports / MARKER))
-    found = list(_HOOKED.finditer(text))
-    by_path = any(text[: match.start()].endswith("/") for match in found)
-    if by_path or OTHER_LAUNCHERS.search(text) or (found and _OTHER_PATH.search(text)):
-        return f"echo >>{marker}"
-    names = " ".join(sorted({match[0] for match in found}))
-    return _CHECK.format(names=names, has_agent=has_agent, marker=marker) if names else ""
-
-
-def _with_scripts(task: Task, folder: Path) -> str:
-    """`run`, the variables of `env` that it names and the shell scripts that it names, however deep."""
-    texts, seen = [_COMMENT.sub("", task.run)], set[str]()
-    for text in texts:
-        words = set(_WORD.findall(text)) - seen
-        seen |= words
-        named = (task.env.get(word) or _shell_script(folder / word) for word in sorted(words))
-        texts += [_COMMENT.sub("", each) for each in named if each]
-    return "\n".join(texts) + "\n"
-
-
-def _shell_script(path: Path) -> str:
-    with suppress(OSError):
-        if path.is_file() and path.stat().st_size <= _LONGEST_SCRIPT:
-            is_named_so = path.suffix in (".sh", ".bash")
-            content = path.read_bytes() if is_named_so or os.access(path, os.X_OK) else b""
-            if is_named_so or _SHELL.match(content):
-                return os.fsdecode(content)
-    return ""
+def launcher_in(seen: Seen, launched: Reports, task: Task) -> str:
+    """The name of one, if there is any. `launched` has the reports of the ranks that `run` started."""
+    if launched.pointed_out:  # any other launch is then a helper's
+        return ""
+    unwatched, ran_open_mpi = set(), False
+    by_agent = any(rank.launch.startswith(BY_AGENT) for rank in launched.ranks)
+    for program, libraries in seen.unhooked:
+        if not LAUNCHER.fullmatch(name := os.path.basename(program)):
+            continue
+        # One that is linked statically shows only by its ranks.
+        is_open_mpi = any(map(_OF_OPEN_MPI.search, libraries)) or (by_agent and name in _NAMES_OF_OPEN_MPI)
+        if launched.has_agent and is_open_mpi:
+            ran_open_mpi = True
+        else:
+            unwatched.add(name)
+    if ran_open_mpi and task.needs.nodes > 1:
+        unwatched -= _START_DAEMONS
+    if not (launched.ranks or task.launcher):
+        unwatched.update(filter(LAUNCHER.fullmatch, seen.untraceable))
+    return min(unwatched, default="")

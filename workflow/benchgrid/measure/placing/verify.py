@@ -11,7 +11,6 @@ from benchgrid.measure.placing.binding import (
     AS_RANK,
     may_share_cores,
     promises_placement,
-    starts_own_ranks,
     states_ranks,
 )
 from benchgrid.measure.placing.cores import cores_of, list_text
@@ -53,17 +52,16 @@ class Observed:
         ranks: Sequence[Rank],
         *,
         launched: Sequence[Rank] = (),
-        unwatched: bool = False,
+        unwatched: str = "",
     ) -> None:
-        """Ranks that `run` starts itself have their reports in `launched`, unless `unwatched`."""
+        """Ranks that `run` starts itself have their reports in `launched`, but for those of `unwatched`."""
         ranks = launched or ranks
         if _REPEATING.search(task.launcher) and len(ranks) % task.needs.ranks == 0:
             ranks = sorted(ranks, key=lambda rank: (rank.host, sorted(rank.cpus)))
             ranks = ranks[:: max(1, len(ranks) // task.needs.ranks)]
         self._task, self._placement, self._node, self._ranks = task, placement, node, ranks
-        if task.needs.ranks > 1 or not promises_placement(task):
-            unwatched = unwatched or starts_own_ranks(task)
-        self._all_seen = bool(launched) or not unwatched
+        self._unwatched = unwatched
+        self._all_seen = not unwatched and bool(launched or task.launcher or task.needs.ranks == 1)
         self._launched = bool(launched)
         # One computer can be several of Slurm's nodes.
         slurm_names = [rank.env.get("SLURMD_NODENAME", "") for rank in ranks]
@@ -99,10 +97,7 @@ class Observed:
         if self._all_seen:
             yield from self._wrong_ranks()
         elif promises_placement(task):
-            yield (
-                f"the cell has {self._wanted}, but only the shell of `run` was observed, "
-                f"as 1 rank on 1 node; {_USE_LAUNCHER}, or put ${AS_RANK} before the program in `run`"
-            )
+            yield f"the cell has {self._wanted}, but {self._unobserved()}"
         renamed = any(word.startswith("--hostname") for word in task.container_args)
         if needs.nodes == 1 and not renamed and (host := self._ranks[0].host) != own_host:
             yield f"the cell was to run on {own_host}, but its launcher started it on {host}"
@@ -112,6 +107,15 @@ class Observed:
             wanted = gpus.wanted(task)
             if wanted is not None and (seen := self._gpus(ranks)) not in (None, wanted):
                 yield f"the cell has {_counted(wanted, 'GPU')}, but the program saw {seen} on {host}"
+
+    def _unobserved(self) -> str:
+        called = f"`run` called {self._unwatched}, whose ranks were not observed"
+        if self._task.launcher:
+            return f"{called}; make that command the last part of the `launcher`"
+        alone = "only the shell of `run` was observed, as 1 rank on 1 node"
+        return (
+            f"{called if self._unwatched else alone}; {_USE_LAUNCHER}, or put ${AS_RANK} before the program"
+        )
 
     def _wrong_ranks(self) -> Iterator[str]:
         needs, counts = self._task.needs, [len(ranks) for ranks in self._nodes.values()]

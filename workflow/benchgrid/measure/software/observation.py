@@ -13,7 +13,7 @@ from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.named import Named
 from benchgrid.measure.software.questions import find_program
 from benchgrid.measure.software.texts import Texts
-from benchgrid.measure.software.traces import TRACED_RANKS, Traces, in_first_ranks
+from benchgrid.measure.software.traces import TRACED_RANKS, Started, Traces, in_first_ranks
 from benchgrid.measure.software.variables import COMPILERS, STEER_BUILDS, STEER_RUNS
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software, united
@@ -34,6 +34,8 @@ class Seen:
     software: Software = field(default_factory=dict)
     programs: list[str] = field(default_factory=list)  # those that the loader reported, in order
     scripts: list[str] = field(default_factory=list)  # the programs that it cannot report
+    unhooked: list[Started] = field(default_factory=list)
+    untraceable: set[str] = field(default_factory=set)  # names in the script that may have run unreported
     libraries: list[str] = field(default_factory=list)
     shell: dict[str, str] = field(default_factory=dict)  # its variables after setup
     modules: list[str] = field(default_factory=list)
@@ -60,20 +62,20 @@ class Observation:
             file for file in task.files if file.linked and os.path.isfile(f"{file.source}/pyvenv.cfg")
         ]
         texts = Texts(witness, task, kind)
-        self._around, self._commands = texts.around, texts.commands
+        self._around, self._script, self._commands = texts.around, texts.script, texts.commands
         self._named = Named(witness, shell, kind, texts)
         self._in_scripts = Mentions()  # what the scripts on PATH mention
         self._mentions, self._variables = self._named.mentions, self._named.variables
-        self._traced = kind == "build" or not self._in_image  # an image counts whole, but names its compiler
+        # An image counts whole, but its programs still name the compiler and the launchers.
         prelude = witness.tracer.prelude(
             python=not self._in_image,
-            at_start=bool(task.setup or task.launcher) or kind == "build",
-            at_end=bool(_CHANGES_SEARCH.search(texts.script)),
+            at_start=kind == "build" or (bool(task.setup or task.launcher) and not self._in_image),
+            at_end=bool(_CHANGES_SEARCH.search(texts.script)) and not self._in_image,
             headers=kind == "build" and not self._in_image,
         )
         if kind == "run" and task.launcher:
             prelude = in_first_ranks(prelude)
-        self.shell = replace(shell, prelude=prelude) if self._traced else shell
+        self.shell = replace(shell, prelude=prelude)
         self._started = time.time()
 
     def end(self, made: Iterable[str] = ()) -> Seen:
@@ -81,9 +83,13 @@ class Observation:
         witness, task = self._witness, self._task
         recorder = witness.recorder
         recorder.forget()
-        traces = witness.tracer.collect() if self._traced else Traces()
+        traces = witness.tracer.collect()
         shells = [self._variables] if self._in_image else [*traces.shells[::-1], self._variables]
-        seen = Seen(programs=traces.programs, shell=traces.shells[0] if traces.shells else {})
+        seen = Seen(
+            programs=traces.programs,
+            unhooked=traces.unhooked,
+            shell=traces.shells[0] if traces.shells else {},
+        )
         witness.written.update(written := self._named.written())
         seen.wrote_outside, seen.note = bool(written), self._named.note()
         steering = [] if self._kind == "build" else [*STEER_RUNS]
@@ -102,8 +108,18 @@ class Observation:
                 parts += self._compiled_in(traces.headers | compiled.listed_by(made), seen, shells[0])
             parts.append(recorder.modules(shells[0], self._commands, united(*parts)))
             seen.modules = list(filter(None, shells[0].get("LOADEDMODULES", "").split(":")))
-        seen.software = united(*parts)
+        seen.software, seen.untraceable = united(*parts), self._untraceable(seen)
         return seen
+
+    def _untraceable(self, seen: Seen) -> set[str]:
+        """Those of scripts and static programs; or all, in an image without glibc's loader."""
+        own = mentions.in_shell(self._script).words
+        names = set(map(os.path.basename, seen.scripts))
+        if self._in_image and not seen.programs:
+            names |= self._mentions.words
+        executables = (file.path for file in self._task.run_files if file.executable and file.path[0] != "/")
+        names |= self._mentions.words.intersection(map(os.path.basename, executables))
+        return names - (mentions.in_shell(self._around).words - own)
 
     def _programs(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:
         recorder, search_path = self._witness.recorder, _search_path(shells)

@@ -28,8 +28,16 @@ class Texts:
         self.commands = f"{self.around}\n{self.script}"
 
     def mentions(self) -> Mentions:
+        known, key = self._witness.mentioned, (self._task.fingerprint, self._kind)
+        if key not in known:
+            known[key] = self._mentions()
+        return known[key]
+
+    def _mentions(self) -> Mentions:
         task = self._task
         found = mentions.in_shell(self.commands)
+        for name in found.variables.intersection(task.env):  # it may hold the name of a program
+            found |= Mentions(mentions.in_shell(task.env[name]).words)
         for text in (*task.env.values(), *task.templates.values()):
             found |= Mentions(
                 paths=frozenset(path for path in mentions.in_shell(text).paths if path[0] == "/")

@@ -6,6 +6,7 @@ import shlex
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from benchgrid.measure.software import compiled
 from benchgrid.measure.software.variables import COMPILERS, SEARCH_PATHS
@@ -28,13 +29,22 @@ _NOT_IN_CONTAINERS = "".join(
     f"export {prefix}ENV_LD_DEBUG= {prefix}ENV_SUNPRO_DEPENDENCIES=/dev/null; "
     for prefix in ("APPTAINER", "SINGULARITY")
 )
+# Between a launcher's stand-in and its ranks, the traces get another name.
+_RENAME = "case ${{LD_DEBUG_OUTPUT-}} in */seen/{0}) LD_DEBUG_OUTPUT=${{LD_DEBUG_OUTPUT%{0}}}{1} ;; esac"
+ENTER_HOOKED, LEAVE_HOOKED = _RENAME.format("loader", "hooked"), _RENAME.format("hooked", "loader")
 TRACED_RANKS = 8
 _RANK = "${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-${PMI_RANK:-${SLURM_PROCID:-0}}}}"
+
+
+class Started(NamedTuple):
+    program: str
+    libraries: set[str]  # of its process
 
 
 @dataclass
 class Traces:
     programs: list[str] = field(default_factory=list)  # as they were called, in the order of their processes
+    unhooked: list[Started] = field(default_factory=list)  # those that no launcher's stand-in had started
     libraries: set[str] = field(default_factory=set)
     imported: set[tuple[str, str]] = field(default_factory=set)  # a module's name and file
     silent_pythons: set[str] = field(default_factory=set)  # those that did not say what they imported
@@ -74,8 +84,8 @@ class Tracer:
             with open(path := f"{self._seen}/{name}", "rb") as file:
                 text = os.fsdecode(file.read())
             os.unlink(path)
-            if kind == "loader":
-                _read_loader(text, traces, python_spoke=f"python.{process}" in names)
+            if kind in ("loader", "hooked"):
+                _read_loader(text, traces, hooked=kind == "hooked", python_spoke=f"python.{process}" in names)
             elif kind == "headers":
                 traces.headers = compiled.in_rules(text)
             elif kind == "python":
@@ -96,13 +106,16 @@ def leaked_into(output: bytes) -> bool:
     return b":\tcalling init: /" in output
 
 
-def _read_loader(text: str, traces: Traces, *, python_spoke: bool) -> None:
-    program = ""
+def _read_loader(text: str, traces: Traces, *, hooked: bool, python_spoke: bool) -> None:
+    program, libraries = "", set[str]()
     for event, subject in _LOADED.findall(text):
         if event == "calling init":
-            traces.libraries.add(subject)
+            libraries.add(subject)
         else:
             traces.programs.append(program := subject)
+            if not hooked:
+                traces.unhooked.append(Started(program, libraries))
+    traces.libraries |= libraries
     if not python_spoke and re.fullmatch(r"python[\d.]*", os.path.basename(program)):
         traces.silent_pythons.add(program)
 

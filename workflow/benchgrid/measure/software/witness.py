@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from benchgrid.measure.software.caller import CALLER_FILE, Caller
+from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.recorder import Recorder
 from benchgrid.measure.software.traces import Tracer
 from benchgrid.model.batch import Batch
@@ -35,6 +36,7 @@ class Witness:
         self.tracer = Tracer(scratch, archive)
         self.inherited = {name: text for name, text in os.environ.items() if not _OF_THIS_JOB.fullmatch(name)}
         self.written: set[str] = set()  # named paths that a cell was seen to change, and so are no inputs
+        self.mentioned: dict[tuple[str, str], Mentions] = {}  # by a task's fingerprint and kind of process
         self.too_large: set[str] = set()
         self.head_of = lru_cache(maxsize=None)(_head)
 
