@@ -1,5 +1,7 @@
 """Spellings of particular versions, and what terminals, launchers and mail do to a log."""
 
+import json
+
 import pytest
 
 from benchgrid.parse import parse_text
@@ -93,3 +95,68 @@ def test_mdtest_columns_in_an_unknown_order_are_not_guessed():
     row = "\nFile stat : 9.0 1.0 5.0 8.0 2.0 4.0 0.5\n"
     assert found(f"{head} per Iteration: Max Min Mean Std Dev{row}")["throughput"] == 4
     assert found(f"{head} Std Dev per Iteration: Max Min Mean{row}") == {}
+
+
+def test_nvbench_tells_the_noises_of_extreme_times_apart():
+    text = "| Samples | Min CPU Time | Noise | Min GPU Time | Noise |\n| 9x | 2 ms | 4.00% | 1 ms | 0.50% |\n"
+    facts = found(text)
+    assert (facts["cpu_time_noise"], facts["time_noise"]) == (0.04, 0.005)
+
+
+NCCL_HEADER = "size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
+
+
+@pytest.mark.parametrize("header", ["# " + NCCL_HEADER, NCCL_HEADER, ""])
+@pytest.mark.parametrize(("wrong", "valid"), [("0", True), ("N/A", True), ("96", False)])
+def test_nccl_wrong_values_spoil_a_table_whatever_is_left_of_its_header(header, wrong, valid):
+    text = f"{header}4096 1024 float sum -1 20.0 0.20 0.30 {wrong} 16.0 0.26 0.39 0\n"
+    assert {fact.valid for fact in parse_text(text)} == {valid}
+
+
+@pytest.mark.parametrize("mark", ["#  ", ""])
+def test_nccl_ranks_are_read_without_the_lines_above_them(mark):
+    ranks = [f"{mark}Rank  {n} Group  0 Pid  70 on node1 device  {n} [0x0{n}] Acme GPU\n" for n in range(2)]
+    text = "".join(ranks) + "4096 1024 float sum -1 20.0 0.20 0.20 0 16.0 0.26 0.26 0\n"
+    assert {fact.labels.get("ranks") for fact in parse_text(text) if fact.metric == "time"} == {"2"}
+
+
+def test_hpcg_yaml_keeps_its_two_convergence_tests_apart():
+    text = (
+        "Spectral Convergence Tests: \n  Unpreconditioned: \n    Maximum iteration count: 10\n"
+        "  Preconditioned: \n    Maximum iteration count: 1\n"
+        "Iteration Count Information: \n  Optimized CG iterations per set: 53\n"
+    )
+    assert found(text) == {
+        "unpreconditioned_maximum_iteration_count": 10,
+        "preconditioned_maximum_iteration_count": 1,
+        "optimized_cg_iterations_per_set": 53,
+    }
+
+
+@pytest.mark.parametrize("name", ["Vectorization ratio", "Vectorization ratio [%]"])
+def test_likwid_vectorization_is_a_percentage_with_or_without_its_unit(name):
+    (fact,) = parse_text(f"| Metric | HWThread 0 |\n| {name} | 62.5 |\n")
+    assert (fact.metric, fact.value, fact.unit) == ("vectorization_ratio", 62.5, "%")
+
+
+def test_pytest_benchmark_json_with_sorted_keys():
+    tests = [
+        {"fullname": f"test_io.py::{name}", "name": name, "options": {"min_time": 1}, "stats": {"mean": mean}}
+        for name, mean in (("test_a", 0.25), ("test_b", 0.5))
+    ]
+    document = {"machine_info": {"python_compiler": "GCC"}, "benchmarks": tests, "version": "2.5.0"}
+    facts = parse_text(json.dumps(document, indent=4, sort_keys=True))
+    assert [(fact.metric, fact.value, fact.labels["benchmark"]) for fact in facts] == [
+        ("time", 0.25, "test_io.py::test_a"),
+        ("time", 0.5, "test_io.py::test_b"),
+    ]
+
+
+def test_a_cropped_nccl_table_has_no_placement():
+    text = "# size count type redop root time algbw busbw\n4096 1024 float sum -1 20.0 0.20 0.30\n"
+    assert [fact.labels.get("placement") for fact in parse_text(text)] == [None] * 3
+
+
+def test_likwid_may_name_the_group_before_the_region():
+    (fact,) = parse_text("Group 1 MEM: Region solve\n=====\n| Metric | Core 0 |\n| CPI | 0.5 |\n")
+    assert (fact.labels["group"], fact.labels["region"]) == ("MEM", "solve")

@@ -42,6 +42,7 @@ class Hpcg(Parser):
         self.labels = {"precision": "fp64"}
         self.section = ""
         self.level: dict[str, str] = {}
+        self.group = ""  # the YAML heading between the section and its keys
         self.ended = False
 
     def read(self, line: str) -> bool:
@@ -66,7 +67,10 @@ class Hpcg(Parser):
             if self.ended and heading[1] != "Final Summary":
                 self.restart()
             if heading[1] != self.section:
-                self.section, self.level = heading[1], {}
+                self.section, self.level, self.group = heading[1], {}, ""
+        elif line in ("Unpreconditioned:", "Preconditioned:"):
+            self.group = line.removesuffix(":")
+            return True
         path, mark, value = line.rpartition("=" if "::" in line else ": ")
         if not mark or not self.section:
             if line.startswith("version="):
@@ -80,7 +84,7 @@ class Hpcg(Parser):
         ):
             return False
         elif is_number(value := value.strip()):
-            self._number(key, value, parents[-1] if len(parents) > 1 and not self.level else "")
+            self._number(key, value, parents[-1] if len(parents) > 1 and not self.level else self.group)
         else:
             return bool(heading)
         return True

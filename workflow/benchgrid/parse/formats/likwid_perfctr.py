@@ -16,6 +16,7 @@ _is_header = re.compile(_HEADER).match
 _TITLE = re.compile(
     r"(?:TABLE,)?(?:Region (.+), ?)?Group (\d++)(?:: | (?:Raw|Metric)(?: STAT)?,)([^\s,]++)(?:,\d++,*+)?"
 )
+_OLD_TITLE = re.compile(r"Group \d++ (\w++): Region (.+)")
 _CPU = re.compile(r"CPU (name|type|clock):[\s,]++([^,]++),*+")
 _UNIT = re.compile(r"(.*?) *+(?:\[([^\]]++)\]|\b(M(?:FLOP|Flop|UOP|Byte)[Ss]?/s))")
 _UNITS = {"MUOPS/s": "M/s", "MegaEvents/s": "M/s", "GT/s": "G/s", "misses/s": "1/s"}
@@ -26,7 +27,7 @@ _NOT_COUNTED = ("-", "nan", "-nan", "inf", "nil")
 class LikwidPerfctr(Parser):
     opens = (
         rf"CPU (?:name|clock):(?:[\t,]| {{2}})|TABLE,(?:Region|Group) |Region .*, Group \d++: "
-        rf"|Group \d++: \w++$|Region: \S++$|{_HEADER}"
+        rf"|Group \d++(?:: \w++$| \w++: Region )|Region: \S++$|{_HEADER}"
     )
 
     def start(self) -> None:
@@ -46,6 +47,8 @@ class LikwidPerfctr(Parser):
             group = f"Custom{match[2]}" if match[3] == "Custom" else match[3]
             self.labels = {"group": group, "region": match[1]} if match[1] else {"group": group}
             self.columns = []
+        elif match := _OLD_TITLE.fullmatch(line):
+            self.labels, self.columns = {"group": match[1], "region": match[2]}, []
         elif match := _CPU.fullmatch(line):
             self._cpu(match[1], match[2])
         elif match := re.fullmatch(r"(Region|Group): (\S++)", line):
@@ -115,6 +118,8 @@ def _column(head: str) -> dict[str, str]:
 @lru_cache(maxsize=1024)
 def _metric(name: str) -> tuple[str, str]:
     """`DP [MFLOP/s]` is `dp_flops`. Old versions print some units without brackets."""
+    if name == "Vectorization ratio":  # a percentage, also in the groups that do not say so
+        return snake(name), "%"
     if not (match := _UNIT.fullmatch(name)):
         return snake(name), ""
     metric, unit = snake(match[1]), match[2] or match[3]

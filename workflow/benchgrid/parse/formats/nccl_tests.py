@@ -9,7 +9,13 @@ _TYPES = r"(?:float|double|half|bfloat16|u?int\d*+|char|f(?:p)?8\w*+)"
 # Times lose their decimals from 10000 us, so a shorter whole number after the type is the root.
 _ROW_START = re.compile(rf"(\d++)\s++\d++\s++({_TYPES})(?: ++([a-z]++)(?=\s))?(?: ++(-?\d{{1,4}})(?=\s))?")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]++")
-_RANK = re.compile(r"#\s++Rank\s++(\d++) .*\[[\w:.]++\] (.+)")
+# The lines around the rows are comments, whose `#` is often lost when a log is filtered or pasted.
+_COMMENT = (
+    r"nThread \d++ nGpus|Using devices$|Collective test starting|Rank\s++\d++ (?:Group\s++\d++ )?Pid "
+    r"|size\s++count\s++type\s"
+)
+_is_comment = re.compile(_COMMENT).match
+_RANK = re.compile(r"Rank\s++(\d++) .*\[[\w:.]++\] (.+)")
 _FOOTER = re.compile(r"#? *+(Out of bounds values|Avg bus bandwidth|Bitwise mismatches) *+: (\S++)( FAILED)?")
 _COLUMNS = {
     "algbw": ("bandwidth", "GB/s"),
@@ -24,7 +30,7 @@ _USUAL_COLUMNS = ["time", "algbw", "busbw", "error"] * 2
 
 class NcclTests(Parser):
     opens = (
-        r"# ?nThread \d|# Using devices|# Collective test starting|#\s++(?:size\s++count|bytes\s++N)\s"
+        rf"#\s*+(?:{_COMMENT}|nThread \d|(?:size\s++count|bytes\s++N)\s)|{_COMMENT}"
         rf"|# Avg bus bandwidth|# Out of bounds values|\d++\s++\d++\s++{_TYPES}\s"
     )
     patience = 2000  # NCCL_DEBUG=INFO prints between the rows
@@ -47,8 +53,8 @@ class NcclTests(Parser):
             if match[3]:
                 self.fail(" ".join(line.lstrip("# ").split()))
             return True
-        if line[0] == "#":
-            return self._comment(line)
+        if line[0] == "#" or _is_comment(line):
+            return self._comment(line.lstrip("# \t"))
         if "Test NCCL failure" in line or "Test CUDA failure" in line or "Test HIP failure" in line:
             self.fail(line[line.index("Test ") :])
             return True
@@ -58,8 +64,8 @@ class NcclTests(Parser):
         return line[0].isdigit() and self._row(_TIMESTAMP.sub("", line).strip())
 
     def _comment(self, line: str) -> bool:
-        words = line[1:].split()
-        if line.startswith(("# nThread", "#nThread", "# Using devices", "# Collective test starting")):
+        words = line.split()
+        if line.startswith(("nThread", "Using devices", "Collective test starting")):
             if self.measured or self.failure:
                 self.restart()
             if "starting:" in words[:-1]:
@@ -99,10 +105,18 @@ class NcclTests(Parser):
         for column, cell in zip(self.columns, cells[-width:], strict=True):
             if column in _TIMES:
                 groups += 1
-                labels["placement"] = "out_of_place" if groups == 1 and width > 4 else "in_place"
+                if width >= 4:  # a narrower table was cropped, and may be either half
+                    labels["placement"] = "out_of_place" if groups == 1 and width > 4 else "in_place"
                 self.number(_TIMES[column], cell, self.time_unit, labels)
             elif column in _COLUMNS:
                 self.number(_COLUMNS[column][0], cell, _COLUMNS[column][1], labels)
-            elif column == "#wrong" and is_number(cell) and float(cell):
+            elif _counts_wrong_values(column, cell) and float(cell):
                 self.fail(f"{cell} values were wrong at {labels['size']} bytes")
         return True
+
+
+def _counts_wrong_values(column: str, cell: str) -> bool:
+    """Without its header, a count differs from the older column `error` by having no exponent."""
+    if column == "#wrong":
+        return bool(is_number(cell))
+    return column == "error" and cell.isdecimal()

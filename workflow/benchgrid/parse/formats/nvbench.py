@@ -110,6 +110,8 @@ class Nvbench(DocumentParser):
                 latest = _RESULTS[name]
                 self.number(latest, printed, unit, labels, "result", line)
             elif name not in ("Samples", "Batch"):
+                # The noise belongs to the time before it, even if only that time's extremes are shown.
+                latest = _RESULTS.get(name.removeprefix("Min ").removeprefix("Max "), latest)
                 metric = f"{latest}_noise" if name == "Noise" else _INFO.get(name, snake(name))
                 self.number(metric, printed, unit, labels, "info", line)
 

@@ -25,8 +25,9 @@ _FAILED = re.compile(r"FAILED (\S+?::(?:\w++::)*(.+?))(?: - .*)?")
 
 
 class PytestBenchmark(DocumentParser):
-    opens = r'-++ benchmark[: ].*\d tests|Name \(time in |\{? ?"machine_info": ?\{'
-    first_keys = ('"machine_info"',)
+    opens = r'-++ benchmark[: ].*\d tests|Name \(time in |\{? ?"machine_info": ?\{|"fullname": ?"[^"]*\.py::'
+    # Where the tests come before the machine, each is read as a document of its own, from its name on.
+    first_keys = ('"machine_info"', '"fullname"')
     signatures = (frozenset({"python_compiler"}), frozenset({"fullname"}))
     unread = frozenset({"data", "flags"})
     holds = True
