@@ -204,3 +204,44 @@ def test_a_module_imported_from_the_project_can_write_only_its_bytecode(
     (row,) = invoke()
     assert data.read_text() == "old" and "Read-only file system" in row["detail"]
     assert list(Path("src/sim/__pycache__").iterdir())
+
+
+def test_a_program_at_large_in_the_project_destroys_nothing_that_it_does_not_name(bench, data):
+    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
+    bench.write("log", "begun\n")
+    bench.compile("OUT/bin/solver", 'int truncate(); int main() { return truncate("data/result.h5", 0); }')
+    configure(bench, {"logger": "run: 'cd HERE; ssh node sh -c \"echo more >>l\"og'"})
+    assert {(row["status"], row["detail"]) for row in invoke()} == {("ok", "")}
+    assert not list(Path(".snakemake").glob("*/spares/*"))
+
+    configure(bench, {"writer": "run: 'cd HERE; ssh node solver'"})
+    (row,) = invoke()
+    (spare,) = Path(".snakemake").absolute().rglob("result.h5")
+    assert spare.read_text() == "old" and row["status"] == "ok"
+    assert f"result.h5 changed while it ran. The earlier content is in {spare.parent.parent}" in row["detail"]
+
+
+def test_without_a_view_a_file_that_only_a_compiled_program_names_is_kept(bench, data):
+    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
+    bench.compile("solver", f'int truncate(); int main() {{ return truncate("{data}", 0); }}', "-g")
+    configure(bench, {"k": "run: ssh node ./solver"})
+    assert invoke()[0]["status"] == "pending"
+    assert [path.read_text() for path in Path(".snakemake").rglob("result.h5")] == ["old"]
+
+
+def test_a_cell_does_not_run_with_neither_a_view_nor_a_spare_copy(bench, data, namespaces):
+    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
+    for name in ("huge", "locked"):
+        os.truncate(bench.write(f"data/{name}", ""), 5 << 30)
+    Path("data/locked").chmod(0o444)
+    bench.write("OUT/bin/wipe", '#!/bin/sh\n: >"$1"')
+    kernels = {
+        "bare": "run: 'ssh node wipe $DATA/huge'",
+        "locked": "run: 'ssh node test -s HERE/data/locked'",
+        "viewed": "run: 'test -s $DATA/huge'",
+    }
+    configure(bench, kernels)
+    rows = {row["kernel"]: row for row in invoke()}
+    assert [rows[name]["status"] for name in kernels] == ["failed", "ok", "ok"]
+    assert "data/huge, and no spare copy can be kept" in rows["bare"]["detail"]
+    assert Path("data/huge").stat().st_size == 5 << 30

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from benchgrid.measure.placing.gpus import has_amd_driver
+from benchgrid.measure.read_only import Mount
 from benchgrid.model.task import Container, File, Task
 
 # Where Apptainer can neither be setuid nor keep root's capabilities, it says so in these words.
@@ -33,14 +34,14 @@ def build_command(container: Container, target: Path, *, namespace: bool) -> lis
     return [*(["unshare", "-Ur"] if namespace else []), program(), "build", "--force", str(target), source]
 
 
-def _mount(path: Path | str, *options: str) -> list[str]:
+def _mount(path: Path | str, *options: str, target: str = "") -> list[str]:
     # Unlike --bind, this takes paths with commas and colons: it is one row of CSV.
-    quoted = str(path).replace('"', '""')
-    return ["--mount", ",".join(["type=bind", f'"src={quoted}"', f'"dst={quoted}"', *options])]
+    source, place = (str(text).replace('"', '""') for text in (path, target or path))
+    return ["--mount", ",".join(["type=bind", f'"src={source}"', f'"dst={place}"', *options])]
 
 
 @cache
-def _has(image: str, path: str) -> bool:
+def image_has(image: str, path: str) -> bool:
     """Whether an absolute path means a file of the image, which the host's must then not hide."""
     if not os.path.isabs(path):
         return False
@@ -54,12 +55,19 @@ def _gpu_options() -> list[str]:
     return [*options, "--rocm"] if has_amd_driver() else options
 
 
-def exec_prefix(image: str, folder: Path, scratch: Path, linked: Sequence[File], task: Task) -> list[str]:
+def exec_prefix(
+    image: str, folder: Path, scratch: Path, linked: Sequence[File], task: Task, last: Sequence[Mount]
+) -> list[str]:
+    """The `last` mounts cover all others."""
     options = ["--no-eval", *_mount(scratch)]
     for file in linked:
         if file.path in task.in_place and os.path.exists(file.source):
             options += _mount(file.source)
-        elif os.path.exists(file.source) and not _has(image, file.path):
+        elif os.path.exists(file.source) and not image_has(image, file.path):
             options += _mount(file.source, "ro")
     options += ["--pwd", str(folder), *(_gpu_options() if task.needs.gpus else ()), *task.container_args]
+    for source, target, is_writable in last:
+        if os.path.exists(source):
+            # Apptainer would drop a mount whose target is spelt like an earlier one's.
+            options += _mount(source, *([] if is_writable else ["ro"]), target=f"/.{target}")
     return [program(), "--silent", "exec", *options, image]

@@ -139,10 +139,11 @@ class Measurement:
             if error.errno in _DISK_TROUBLE or str(error.filename).startswith(str(self._store)):
                 raise
             status, detail = "failed", f"it could not be prepared or started: {error}"
+        if words := self._job.spares.release(self._task):
+            self._run.marks["project"] = words
         self._open().finish(status, detail)
         self._job.advanced = True
         self._builds.release(self._task)
-        self._job.spares.release(self._task)
         if self._prepared:
             self._job.work.discard_made_in(self._prepared)
             shutil.rmtree(self._prepared, ignore_errors=True)

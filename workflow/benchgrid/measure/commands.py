@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchgrid.measure import environment
 from benchgrid.measure.apptainer import exec_prefix
-from benchgrid.measure.placing import escort, gpus, hooks, launchers, observe, ranks, stand_ins
+from benchgrid.measure.placing import escort, gpus, hooks, launchers, observe, rank_view, ranks, stand_ins
 from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
-from benchgrid.measure.read_only import ReadOnly
+from benchgrid.measure.read_only import UNGUARDED, View
 from benchgrid.measure.strict import BASH, strict
 from benchgrid.model.task import Task
 
@@ -56,8 +56,8 @@ class Shell:
     image: str
     placement: Placement
     prelude: str = ""  # shell text that ends in "; ", directly before the program or an untimed script
-    untimed_view: ReadOnly | None = None  # how the build and `prepare` see the project
-    timed_view: ReadOnly | None = None
+    untimed_view: View = UNGUARDED  # how the build and `prepare` see the project
+    timed_view: View = UNGUARDED
 
     @property
     def gate(self) -> Path:
@@ -99,14 +99,14 @@ class Shell:
         """An untimed script, after the kernel's set-up. It gets every CPU, and no thread count."""
         piped = _PIPE.search(f"{self.task.setup}\n{script}")
         lines = f"{self._setup}\n{self.prelude}{strict(script)}"
-        env = self._env(self._passed(dict(self.task.env)))
-        return Command(self._shell(lines, folder, piped), folder, env, read_only=self.untimed_view)
+        env, view = self._env(self._passed(dict(self.task.env))), self.untimed_view
+        return Command(self._shell(lines, folder, piped, view), folder, env, read_only=view.of_command)
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
         task, setup, script = self.task, self._timed_setup, self.prelude + self.program
         piped = _PIPE.search(f"{task.setup}\n{task.run}")
-        own = self.variables | env
+        own, view = self.variables | env, self.timed_view
         if task.builtin:
             paths = [str(self.scratch / "code"), self._python_path(own)]
             own["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
@@ -123,30 +123,32 @@ class Shell:
         elif reports:
             setup += f"\n{observe.report_line(reports)}"
         if has_own_ranks_watched(task):
-            setup += f"\n{hooks.install(task, self.placement, passed, self.scratch)}"
+            setup += f"\n{hooks.install(task, self.placement, passed, self.scratch, view.of_ranks)}"
             script = self.prelude + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
-        if gated := gated or bool(setup or task.launcher or self.timed_view):
+        if gated := gated or bool(setup or task.launcher or view != UNGUARDED):
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
             script = _GATED.format(setup=setup, script=script, say=say, go=go, quiet_end=escort.QUIET_END)
         if task.launcher:
             argv = [BASH, *_STRICT, script]
         else:
-            argv = [*self.placement.prefix, *self._shell(script, folder, piped)]
+            argv = [*self.placement.prefix, *self._shell(script, folder, piped, view)]
         settings = self.placement.for_launcher
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
         gate = self.gate if gated else None
-        return Command(argv, folder, whole, self.placement.cpus, gate, read_only=self.timed_view)
+        return Command(argv, folder, whole, self.placement.cpus, gate, read_only=view.of_command)
 
     def _rank(self, folder: Path, reports: Path, piped: object, passed: dict[str, str]) -> list[str]:
         """What the launcher starts. Each rank enters the image by itself, and runs the set-up inside it."""
         placing = ranks.commands(self.task, self.placement, passed, reports)
-        script = self.prelude + self.program
+        script, view = self.prelude + self.program, self.timed_view
         if not self.image:
             script = escort.escorted(script, reports, placing, stays_if=escort.staying_test(self.task))
-            return [*self.placement.prefix, *self._shell(script, folder, piped)]
-        shell = self._shell(escort.escorted(script, reports, setup=self._timed_setup), folder, piped)
+            again = f'{shlex.join([BASH, *_STRICT])} "$BASH_EXECUTION_STRING"'
+            script = rank_view.entering(view.of_ranks, reports, again) + script
+            return [*self.placement.prefix, *self._shell(script, folder, piped, view)]
+        shell = self._shell(escort.escorted(script, reports, setup=self._timed_setup), folder, piped, view)
         # With -p, bash does not read the file that BASH_ENV names, as Lmod has it do.
         outside = [BASH, "--norc", "-p", "-c", escort.placed_outside(reports, placing), "rank"]
         return [*self.placement.prefix, *outside, *shell]
@@ -154,11 +156,11 @@ class Shell:
     def _python_path(self, own: dict[str, str]) -> str | None:
         return own.get("PYTHONPATH") or (None if self.image else os.environ.get("PYTHONPATH"))
 
-    def _shell(self, script: str, folder: Path, piped: object) -> list[str]:
+    def _shell(self, script: str, folder: Path, piped: object, view: View) -> list[str]:
         if not self.image:
             return [BASH, *_STRICT, script]
         linked = [file for file in self.task.build_files + self.task.run_files if file.linked]
-        prefix = exec_prefix(self.image, folder, self.scratch, linked, self.task)
+        prefix = exec_prefix(self.image, folder, self.scratch, linked, self.task, view.in_container)
         return [*prefix, "/bin/sh", "-c", _IN_IMAGE, "sh", script, "piped" if piped else ""]
 
     def _passed(self, own: dict[str, str]) -> dict[str, str]:

@@ -19,6 +19,7 @@ from benchgrid.measure.files.linked import LinkedFiles
 from benchgrid.measure.files.spares import Spares
 from benchgrid.measure.files.workspace import Copies, WorkFolder
 from benchgrid.measure.hardware import ask, describe_node
+from benchgrid.measure.node_lock import take_name
 from benchgrid.measure.process import Command, Ended, Observer
 from benchgrid.measure.signals import Signals
 from benchgrid.measure.software.places import mount_of
@@ -111,14 +112,11 @@ class Job:
 
     @contextmanager
     def node_to_itself(self) -> Iterator[None]:
-        """Hold the node against this user's other batches, also those of other projects.
-
-        An abstract socket's name is a lock that needs no file, so it works where each job has its own /tmp.
-        """
-        name = f"\0benchgrid-node-{os.environ.get('BENCHGRID_NODE_LOCK') or os.getuid()}"
+        """Hold the node against this user's other batches, also those of other projects."""
+        name = f"node-{os.environ.get('BENCHGRID_NODE_LOCK') or os.getuid()}"
         with socket.socket(socket.AF_UNIX) as lock:
             waiting = False
-            while not _bound(lock, name):
+            while not take_name(lock, name):
                 if not waiting:
                     say("waiting for another batch's cell on this node")
                 self.advanced = waiting = True
@@ -151,11 +149,3 @@ class Job:
                 "and did not end; raise the machine's walltime"
             )
         return ended, process.failure(ended, timeout)
-
-
-def _bound(lock: socket.socket, name: str) -> bool:
-    try:
-        lock.bind(name)
-    except OSError:
-        return False
-    return True

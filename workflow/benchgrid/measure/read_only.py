@@ -26,12 +26,38 @@ class ReadOnly(NamedTuple):
         _mount("none", self.folder, _REMOUNT | _BIND | _READ_ONLY | locked)
         os.chdir(os.getcwd())  # which still lay on the mount underneath
 
+    def join(self, process: int) -> None:
+        """Enter the view that `process` has made. Raises FileNotFoundError if that has ended."""
+        folder = os.getcwd()
+        with open(f"/proc/{process}/ns/user", "rb") as users, open(f"/proc/{process}/ns/mnt", "rb") as mounts:
+            if not os.path.samefile(users.name, "/proc/self/ns/user"):
+                _check(_libc.setns(users.fileno(), _NEW_USERS))
+            _check(_libc.setns(mounts.fileno(), _NEW_MOUNTS))
+        os.chdir(folder)
+
     def is_possible(self) -> bool:
         """Many sites forbid their users namespaces."""
         try:
             return not subprocess.call(["/bin/sh", "-c", ":"], preexec_fn=self.enter, cwd="/")
         except subprocess.SubprocessError:
             return False
+
+
+class Mount(NamedTuple):
+    source: str
+    target: str  # in a container
+    is_writable: bool
+
+
+class View(NamedTuple):
+    """How a command's processes are kept from writing to the project."""
+
+    of_command: ReadOnly | None = None
+    of_ranks: ReadOnly | None = None  # for those that are started outside the command's own
+    in_container: tuple[Mount, ...] = ()
+
+
+UNGUARDED = View()
 
 
 def _leave_the_common_mounts() -> None:

@@ -1,24 +1,24 @@
 """Protecting the project from a cell that knows its absolute path, which leads past the copies.
 
-Such a cell sees the project read-only. That takes a user namespace, in which privileged helpers do not
-work and which does not reach the ranks that a scheduler starts. In those cases spare copies are kept.
+Such a cell sees the project read-only. For the processes that cannot be shown it so, spare copies are kept.
 """
 
 import os
 import re
-import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
-from pathlib import Path
+from typing import NamedTuple
 
+from benchgrid.base.paths import lies_in
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.files import frozen, imports
-from benchgrid.measure.files.reach import files_in_reach
+from benchgrid.measure.files import container_view, frozen, imports
+from benchgrid.measure.files.confinement import Confined, Confinement
+from benchgrid.measure.files.reach import Reach, reach_of
 from benchgrid.measure.files.spares import Spares
 from benchgrid.measure.files.spellings import Spellings
-from benchgrid.measure.read_only import ReadOnly
+from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
 from benchgrid.measure.software import mentions
 from benchgrid.measure.software.caller import folders_of
 from benchgrid.measure.software.mentions import Mentions
@@ -28,18 +28,18 @@ from benchgrid.measure.software.variables import counts
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
 
-# These start programs elsewhere, or call a setuid helper without being setuid themselves.
-_LEAVE_A_NAMESPACE = (
-    *("srun", "pbs", "aprun", "ssh", "scp", "likwid-"),
-    *("apptainer", "singularity", "docker", "podman", "enroot"),
-)
+_NO_REACH = Reach()
 _UNTIMED = ("build", "prepare")
-_MPI_LAUNCHERS = ("mpirun", "mpiexec")
 # Tools set these to the project by themselves, so they count only for a cell that names them.
 _SET_BY_TOOLS = re.compile(r"(BENCHGRID|SNAKEMAKE|GIT|GITHUB|RUNNER|CI|DIRENV|VSCODE|PIXI)_.*|WORKSPACE")
 _NAMES_A_WRITABLE_FOLDER = re.compile(r".*CACHE_?(DIR|HOME|PATH)|VIRTUAL_ENV|CONDA_PREFIX")
 _USER_SITE = os.path.expanduser("~/.local")
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+
+
+class _Protection(NamedTuple):
+    view: View = UNGUARDED
+    reach: Reach = _NO_REACH  # of the processes outside the view
 
 
 class Guard:
@@ -48,6 +48,7 @@ class Guard:
         self._project = os.path.realpath(witness.batch.project)
         search_path = folders_of(witness.inherited.get("PATH", ""))
         self._program = cache(lambda word: find_program(word, search_path))
+        self._confinement = Confinement(self._project, witness.batch.scheduler, self._program)
         self._spellings = Spellings(self._project, witness.inherited)
         self._spelt_in = cache(self._paths_in_file)
         self._real = cache(os.path.realpath)
@@ -55,37 +56,64 @@ class Guard:
         self._bytecode_folders = cache(lambda roots: tuple(imports.bytecode_folders(roots)))
 
     def around(self, shell: Shell) -> Shell:
-        """The shell in which the cell's processes cannot destroy a file of the project."""
+        """The shell in which the cell's processes cannot destroy a file of the project. Raises NoRoom."""
         task = shell.task
-        untimed, exposed = self._protection(shell, [kind for kind in _UNTIMED if getattr(task, kind)])
-        timed, exposed_by_run = self._protection(shell, ["run"])
-        self._spares.keep(task, {*exposed, *exposed_by_run})
-        return replace(shell, untimed_view=untimed, timed_view=timed) if untimed or timed else shell
+        untimed = self._protection(shell, [kind for kind in _UNTIMED if getattr(task, kind)])
+        timed = self._protection(shell, ["run"])
+        self._spares.keep(task, untimed.reach | timed.reach)
+        if untimed.view == timed.view == UNGUARDED:
+            return shell
+        return replace(shell, untimed_view=untimed.view, timed_view=timed.view)
 
-    def _protection(self, shell: Shell, kinds: list[str]) -> tuple[ReadOnly | None, Iterable[str]]:
-        """The view of the project for those kinds of process, or else the files that they can reach."""
+    def _protection(self, shell: Shell, kinds: list[str]) -> _Protection:
+        """That from those kinds of process."""
         if not kinds:
-            return None, ()
+            return _Protection()
         task = shell.task
         texts = [Texts(self._witness, task, kind) for kind in kinds]
         mentioned = self._mentioned(task, texts)
-        spelt = self._spelt(task, texts, mentioned)
-        # A compiled program may hold a path, or read a variable, and never use it. That is worth no copies.
-        possible = {path.removesuffix("\0") for path in spelt}
+        spelt = self._spelt_by(task, texts, mentioned) | self._spelt_in_inputs(task)
+        imported = self._imported_from(task, mentioned)
+        binds = (
+            list(container_view.binds_of(task.container_args, self._witness.inherited)) if shell.image else []
+        )
+        possible = {path.removesuffix("\0") for path in spelt} | imported | self._renamed_by(binds)
         if any(text.script for text in texts):
             possible |= self._in_callers_variables
-        imported = self._imported_from(task, mentioned)
-        if not (possible := possible | imported):
-            return None, ()
-        free = self._writable(task, mentioned)
-        tops = tuple(f"{top}/" for top in free)
-        if all(f"{path}/".startswith(tops) for path in possible):
-            return None, ()
-        if self._stays_inside(shell, mentioned, timed="run" in kinds):
-            return ReadOnly(self._project, (*free, *self._bytecode_folders(imported))), ()
-        named = (path for path in spelt if not path.endswith("\0"))
-        words = mentioned.words.union(*(path.split("/") for path in mentioned.written))
-        return None, files_in_reach(self._witness, named, words, tops)
+        free = self._writable(task, mentioned) if possible else ()
+        if all(lies_in(path, *free) for path in possible):
+            return _Protection()
+        inner = mentioned.words - frozenset.intersection(*(text.words_only_around() for text in texts))
+        confined = self._confinement.of(shell, mentioned.words, inner, timed="run" in kinds)
+        view = self._view(confined, free, imported, binds)
+        if confined is Confined.NOTHING or self._confinement.starts_elsewhere(inner):
+            reach = reach_of(self._witness, spelt | imported, mentioned, free, is_guarded=view != UNGUARDED)
+            return _Protection(view, reach)
+        if confined is Confined.COMMAND or not (task.launcher and "run" in kinds):
+            return _Protection(view)
+        outside = [Texts(self._witness, task, "launcher")]
+        mentioned = self._mentioned(task, outside)
+        spelt = self._spelt_by(task, outside, mentioned)
+        return _Protection(view, reach_of(self._witness, spelt, mentioned, free, is_guarded=True))
+
+    def _view(
+        self,
+        confined: Confined,
+        free: tuple[str, ...],
+        imported: frozenset[str],
+        binds: list[container_view.Bind],
+    ) -> View:
+        if confined is Confined.NOTHING:
+            return UNGUARDED
+        if confined is Confined.CONTAINER:
+            return View(in_container=container_view.mounts_for(ReadOnly(self._project, free), binds))
+        project = ReadOnly(self._project, (*free, *self._bytecode_folders(imported)))
+        return View(of_command=project if confined is Confined.COMMAND else None, of_ranks=project)
+
+    def _renamed_by(self, binds: list[container_view.Bind]) -> set[str]:
+        """The parts of the project that a container shows under a name which no spelling gives away."""
+        sources = {source for source, target in binds if source != target}
+        return self._in_project(self._project if lies_in(self._project, path) else path for path in sources)
 
     def _mentioned(self, task: Task, texts: list[Texts]) -> Mentions:
         def scripts(mentioned: Mentions) -> Iterator[tuple[str, str]]:
@@ -99,20 +127,28 @@ class Guard:
             found |= text.mentions()
         return mentions.with_scripts(found, scripts)
 
-    def _spelt(self, task: Task, texts: list[Texts], mentioned: Mentions) -> set[str]:
-        """The paths in the project that the task spells, in any of its texts and files."""
-        variables = {f"${name}" for name in (*mentioned.variables, *task.env)}
+    def _spelt_by(self, task: Task, texts: list[Texts], mentioned: Mentions) -> set[str]:
+        """The paths in the project that these commands spell, or the scripts that they name."""
+        variables = {f"${name}" for name in mentioned.variables}
         paths = self._expanded(mentioned.paths | mentioned.written | mentioned.appended | variables, task)
         spelt = self._in_project([*paths, *filter(None, map(self._program, mentioned.words))])
-        for text in (*(text.commands for text in texts), *task.env.values(), *task.templates.values()):
+        for text in texts:
+            spelt.update(self._spellings.in_text(text.commands))
+        # In a folder that is linked and not copied, `..` is the project's own folder.
+        climbs_out = task.in_place and any("../" in text.commands for text in texts)
+        above = paths.union(filter(os.path.isabs, task.env.values()))
+        if climbs_out or self._spellings.is_reached_from(above, mentioned.words):
+            spelt.add(self._project)
+        return spelt
+
+    def _spelt_in_inputs(self, task: Task) -> set[str]:
+        """Those in the task's variables, templates and files."""
+        spelt = self._in_project(self._expanded(frozenset(f"${name}" for name in task.env), task))
+        for text in (*task.env.values(), *task.templates.values()):
             spelt.update(self._spellings.in_text(text))
         if self._naming_the_project:
             for digest in self._naming_the_project.intersection(file.digest for file in task.files):
                 spelt |= self._spelt_in(digest)
-        # In a folder that is linked and not copied, `..` is the project's own folder.
-        climbs_out = task.in_place and any("../" in text.commands for text in texts)
-        if climbs_out or self._spellings.is_reached_from(paths, mentioned.words):
-            spelt.add(self._project)
         return spelt
 
     def _imported_from(self, task: Task, mentioned: Mentions) -> frozenset[str]:
@@ -134,7 +170,7 @@ class Guard:
         return mentions.expanded(paths, self._witness.inherited | dict(task.env)) if paths else set()
 
     def _in_project(self, paths: Iterable[str]) -> set[str]:
-        return {path for path in map(self._real, paths) if f"{path}/".startswith(f"{self._project}/")}
+        return {path for path in map(self._real, paths) if lies_in(path, self._project)}
 
     @cached_property
     def _naming_the_project(self) -> set[str]:
@@ -152,8 +188,7 @@ class Guard:
             for path in self._spellings.in_text(text)
             if counts(name) and not _SET_BY_TOOLS.fullmatch(name)
         }
-        tops = tuple(f"{top}/" for top in self._always_writable) if paths else ()
-        return {path for path in paths if not f"{path}/".startswith(tops)}
+        return {path for path in paths if not lies_in(path, *self._always_writable)}
 
     @cached_property
     def _always_writable(self) -> set[str]:
@@ -178,24 +213,6 @@ class Guard:
         in_place += [file.source for file in task.build_files if file.path in task.in_place]  # of a revision
         return tuple(sorted(self._always_writable | appended | self._in_project([*in_place, *environments])))
 
-    def _stays_inside(self, shell: Shell, mentioned: Mentions, *, timed: bool) -> bool:
-        """Whether a namespace would hold all processes, and hinder none."""
-        in_a_job = self._witness.batch.scheduler != "local" or "SLURM_JOB_ID" in os.environ
-        leaving = (*_LEAVE_A_NAMESPACE, *_MPI_LAUNCHERS) if in_a_job else _LEAVE_A_NAMESPACE
-        if shell.image or (timed and shell.task.needs.nodes > 1):
-            return False
-        if any(word.startswith(leaving) or _is_setuid(self._program(word)) for word in mentioned.words):
-            return False
-        return self._has_namespaces
-
-    @cached_property
-    def _has_namespaces(self) -> bool:
-        return ReadOnly(self._project).is_possible()
-
 
 def _is_environment(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/{mark}") for mark in _MARKS_OF_AN_ENVIRONMENT)
-
-
-def _is_setuid(program: str) -> bool:
-    return bool(program and Path(program).stat().st_mode & (stat.S_ISUID | stat.S_ISGID))

@@ -13,6 +13,7 @@ from pathlib import Path
 from benchgrid.measure.placing.binding import MPIRUN
 from benchgrid.measure.placing.delays import SETUP
 from benchgrid.measure.placing.observe import NOW, READ_HOST, note, report_line
+from benchgrid.measure.placing.rank_view import BEGAN
 from benchgrid.model.task import Task
 
 # A rank knows its own processes by their limit on file locks. Linux has long ceased to enforce it, and unlike
@@ -55,7 +56,7 @@ done
 QUIET_END = "trap : SEGV ABRT BUS FPE ILL KILL"
 # Launchers pass these on to all of a rank's processes, and only the program is to act on them.
 _FOR_PROGRAM = "trap : USR1 USR2"
-_BEGIN = f"_bg_began={NOW}"
+_BEGIN = f"_bg_began=${{{BEGAN}-{NOW}}}; unset {BEGAN}"
 
 
 def escorted(

@@ -11,10 +11,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchgrid.base.groups import grouped
-from benchgrid.measure.placing import gpus, observe, ranks, stand_ins
+from benchgrid.measure.placing import gpus, observe, rank_view, ranks, stand_ins
 from benchgrid.measure.placing.binding import AS_RANK, uses_background
 from benchgrid.measure.placing.escort import escorted
 from benchgrid.measure.placing.placement import Placement
+from benchgrid.measure.read_only import ReadOnly
 from benchgrid.measure.software.traces import LEAVE_HOOKED
 from benchgrid.measure.strict import BASH
 from benchgrid.model.task import Task
@@ -37,7 +38,9 @@ if [ "${{OMPI_exec_path-}}" ]; then PATH=$OMPI_exec_path:$PATH; fi
 command -v "$1" >/dev/null || PATH=$PATH:."""
 
 
-def install(task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path) -> str:
+def install(
+    task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path, view: ReadOnly | None
+) -> str:
     """The untimed shell text that sets the hooks for one repeat. `variables` are to reach the ranks."""
     folder = observe.fresh_folder(scratch / _FOLDER)
     if task.container:  # the launcher is then the image's, which may have no bash
@@ -47,7 +50,8 @@ def install(task: Task, placement: Placement, variables: Mapping[str, str], scra
         placing = ranks.commands(task, placement, variables, folder)
         shell, text = f"{BASH} -p", escorted(program, folder, placing)
     path = folder / "rank"
-    path.write_bytes(os.fsencode(f"#!{shell}\n{_START}\n{text}\n"))
+    entering = rank_view.entering(view, folder, f'{shell} "$0" "$@"')
+    path.write_bytes(os.fsencode(f"#!{shell}\n{entering}{_START}\n{text}\n"))
     path.chmod(0o700)
     can_run = os.access(path, os.X_OK)  # some file systems run no programs
     command = str(path) if can_run else f"{shell} {path}"

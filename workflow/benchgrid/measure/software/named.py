@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
+from benchgrid.base.paths import lies_in
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.software import mentions, places
 from benchgrid.measure.software.caller import folders_of
@@ -68,7 +69,7 @@ class Named:
         for path in sorted(self._named.keys() - witness.written - witness.too_large):
             if not os.path.isdir(path):
                 yield witness.recorder.at("file", path)
-            elif not any(f"{folder}/".startswith(f"{path}/") for folder in searched):
+            elif not any(lies_in(folder, path) for folder in searched):
                 yield witness.recorder.at("folder", path)
 
     def data_of_scripts(self, mentioned: Mentions, used: Iterable[str]) -> Iterator[Software]:
@@ -76,9 +77,9 @@ class Named:
 
         Wrappers name the folders of their software, and that counts by the paths which were `used`.
         """
-        witness, used = self._witness, [f"{path}/" for path in used]
+        witness, used = self._witness, list(used)
         for path in sorted(set(self._named_paths(mentioned)) - self._named.keys() - witness.written):
-            if not self._is_data(path) or any(inside.startswith(f"{path}/") for inside in used):
+            if not self._is_data(path) or any(lies_in(inside, path) for inside in used):
                 continue
             if path in witness.too_large or _CACHE.search(path):
                 continue
@@ -100,14 +101,14 @@ class Named:
         witness.written |= redirected
         if not mentioned.paths:
             return
-        in_place = (f"{witness.batch.project}/{path}/" for path in self._task.in_place)
+        in_place = (f"{witness.batch.project}/{path}" for path in self._task.in_place)
         no_inputs = (*witness.own, *in_place)
         for spelled in mentions.expanded(mentioned.paths, self.variables):
             if _NO_DATA.fullmatch(spelled) or (self._in_image and spelled.startswith(OF_AN_IMAGE)):
                 continue
             is_pattern = glob.has_magic(spelled) and not os.path.exists(spelled)
             for path in sorted(glob.glob(spelled)) if is_pattern else [spelled]:
-                if path not in redirected and not f"{path}/".startswith(no_inputs):
+                if path not in redirected and not lies_in(path, *no_inputs):
                     yield path
 
     def _is_data(self, path: str) -> bool:
@@ -117,7 +118,7 @@ class Named:
             return False
         if not stat.S_ISDIR(status.st_mode):
             return stat.S_ISREG(status.st_mode) and status.st_size > 0
-        holds_project = f"{self._witness.batch.project}/".startswith(f"{path}/")
+        holds_project = lies_in(self._witness.batch.project, path)
         return not (
             _SYSTEM_FOLDER.fullmatch(path)
             or status.st_mode & stat.S_ISVTX

@@ -62,7 +62,7 @@ class Observation:
             file for file in task.files if file.linked and os.path.isfile(f"{file.source}/pyvenv.cfg")
         ]
         texts = Texts(witness, task, kind)
-        self._around, self._script, self._commands = texts.around, texts.script, texts.commands
+        self._texts, self._around, self._commands = texts, texts.around, texts.commands
         self._named = Named(witness, shell, kind, texts)
         self._in_scripts = Mentions()  # what the scripts on PATH mention
         self._mentions, self._variables = self._named.mentions, self._named.variables
@@ -113,13 +113,12 @@ class Observation:
 
     def _untraceable(self, seen: Seen) -> set[str]:
         """Those of scripts and static programs; or all, in an image without glibc's loader."""
-        own = mentions.in_shell(self._script).words
         names = set(map(os.path.basename, seen.scripts))
         if self._in_image and not seen.programs:
             names |= self._mentions.words
         executables = (file.path for file in self._task.run_files if file.executable and file.path[0] != "/")
         names |= self._mentions.words.intersection(map(os.path.basename, executables))
-        return names - (mentions.in_shell(self._around).words - own)
+        return names - self._texts.words_only_around()
 
     def _programs(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:
         recorder, search_path = self._witness.recorder, _search_path(shells)

@@ -19,13 +19,17 @@ _IMPLIED_BY_MAKERS = Mentions(
 
 
 class Texts:
-    """Those of one kind of process: build, prepare or run."""
+    """Those of one kind of process: build, prepare or run; or the launcher alone."""
 
     def __init__(self, witness: Witness, task: Task, kind: str) -> None:
         self._witness, self._task, self._kind = witness, task, kind
         self.script = "" if kind == "run" and task.builtin else getattr(task, kind)
         self.around = "\n".join((witness.batch.setup, task.setup, task.launcher if kind == "run" else ""))
         self.commands = f"{self.around}\n{self.script}"
+
+    def words_only_around(self) -> frozenset[str]:
+        """Those of the setups and the launcher that the script does not have."""
+        return mentions.in_shell(self.around).words - mentions.in_shell(self.script).words
 
     def mentions(self) -> Mentions:
         known, key = self._witness.mentioned, (self._task.fingerprint, self._kind)

@@ -17,7 +17,7 @@ from benchgrid.model.software import Software, united
 
 LONGEST_SCRIPT = 256 << 10
 _OF_THE_SYSTEM = ("/usr/bin/", "/bin/")
-_SOURCE = re.compile(
+SOURCE = re.compile(
     r".*(\.([ch](pp|xx|c|h|u|uh)?|[fF](\d\d)?|inc|rs|go|mk|cmake)|[Mm]akefile|CMakeLists\.txt|meson\.build)"
 )
 # The paths in these are other ones in each job, and so are no inputs.
@@ -48,7 +48,7 @@ class Witness:
     def sources_in(self, folder: str) -> dict[str, float]:
         """What counts of a folder in which a program is built, each with the time of its last change."""
         files = self.recorder.asker.files_in(folder)
-        return {f"{folder}/{name}": status.st_ctime for name, status in files if _SOURCE.fullmatch(name)}
+        return {f"{folder}/{name}": status.st_ctime for name, status in files if SOURCE.fullmatch(name)}
 
     def after_a_run(self, built_with: Software, since: float) -> Software:
         """What the build and `prepare` used, less what the program writes to. A folder's sources still count.

@@ -1,0 +1,151 @@
+"""The project is read-only in containers, and for ranks that a scheduler or ssh starts."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import needs
+from benchgrid.measure import read_only
+from support.images import apptainer_env
+from support.project import MPI_ON_LOOPBACK
+
+
+@pytest.fixture
+def data(project):
+    if not read_only.ReadOnly(str(project.path)).is_possible():
+        needs.absent("this user may make no mount namespace")
+    project.write("data/result.h5", "old")
+    project.write("state/count", "0")
+    project.write("write.sh", 'echo new >"$1"')
+    project.env["DATA"] = str(project.path / "data")
+    return project.path / "data/result.h5"
+
+
+def assert_only_readers_are_ok(rows, data):
+    assert data.read_text() == "old"
+    for name, row in rows.items():
+        if name.startswith("read"):
+            assert row["status"] == "ok", row["detail"]
+        else:
+            assert row["status"] == "failed" and "if in_place lists it" in row["detail"], row
+
+
+def test_the_ranks_of_a_slurm_job_cannot_write_to_the_project(project, slurm, measure, said, data, two_cpus):
+    for name in ("mpirun.openmpi", "mpirun.mpich"):
+        needs.program(name)
+    project.write("second.sh", 'test $(hostname) = n1 || echo new >"$1"')
+    project.write("hidden", '#!/bin/sh\nexec srun "$@"\n', executable=True)
+    config = f"""
+        machines: {{c: {{scheduler: slurm, env: {{HYDRA_IFACE: lo}}}}}}
+        kernels:
+          plain: {{run: sh write.sh $DATA/result.h5}}
+          launcher: {{launcher: srun, run: sh write.sh $DATA/result.h5}}
+          hidden: {{launcher: ./hidden, run: sh write.sh $DATA/result.h5}}
+          in_run: {{run: srun sh write.sh $DATA/result.h5}}
+          remote: &two {{launcher: srun, run: sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
+          open_mpi: {{<<: *two, launcher: mpirun.openmpi -np 2 --map-by node}}
+          mpich: {{<<: *two, launcher: mpirun.mpich -np 2}}
+          remote_in_run: {{run: srun sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
+          reader:
+            launcher: srun
+            run: |
+              SAY view $(hostname) $(readlink /proc/self/ns/mnt)
+              cat $DATA/result.h5
+              SAY had $LD_LIBRARY_PATH ${{LC_CTYPE-none}} ${{BENCHGRID_BEGAN-0}}
+              SAY cpus CPUS
+              echo 1 >{project.path}/state/count
+              sleep 0.5
+            in_place: state
+            env: {{LD_LIBRARY_PATH: /its/own, LC_ALL: '', LANG: C}}
+            resources: {{nodes: 2, ranks: 4}}
+          reader_in_run: {{run: srun -n 2 cat $DATA/result.h5, resources: {{ranks: 2}}}}
+    """
+    project.env.pop("LC_CTYPE", None)
+    rows = measure(config, "slurm")
+    assert_only_readers_are_ok(rows, data)
+    assert [view.split()[0] for view in said("view")] == ["n1", "n2"]  # a node's ranks share one
+    assert said("had") == ["/its/own none 0"]
+    assert [line.split()[0] for line in said("cpus")] == list(two_cpus)
+    assert (project.path / "state/count").read_text() == "1\n"
+    record = project.benchgrid("show", "--record", rows["reader_in_run"]["run"])
+    assert "python" not in json.dumps(json.loads(record)["software"])
+    assert not list(project.path.glob(".snakemake/*/spares/*"))
+
+
+def test_a_rank_that_ssh_starts_cannot_write_to_the_project(project, pbs, measure, data):
+    needs.program("mpirun.openmpi")
+    pbs.set_nodes({name: {"ncpus": 2, "ngpus": 0, "mem": "16gb"} for name in ("localhost", "127.0.0.2")})
+    login = " ".join(f"{name}={value}" for name, value in MPI_ON_LOOPBACK.items())
+    project.write(
+        "../login", f'#!/bin/sh\nshift\nexec env -i PATH=/usr/bin {login} sh -c "$*"\n', executable=True
+    )
+    project.env["OMPI_MCA_plm_rsh_agent"] = str(project.outside / "login")
+    config = f"""
+        machines: {{c: {{scheduler: pbs}}}}
+        kernels:
+          k:
+            launcher: mpirun.openmpi -np 2
+            run: test $OMPI_COMM_WORLD_RANK = 0 || sh write.sh {data}
+            resources: {{ranks: 2, nodes: 2}}
+    """
+    assert_only_readers_are_ok(measure(config, "pbs"), data)
+
+
+def test_a_container_cannot_write_to_the_project_under_any_name(project, measure, data):
+    image = os.environ.get("BENCHGRID_TEST_DEBIAN") or needs.absent("BENCHGRID_TEST_DEBIAN names no image")
+    needs.program("mpirun.openmpi")
+    project.env |= apptainer_env()
+    here = project.path
+    rows = measure(f"""
+        container: {image}
+        kernels:
+          plain: {{run: sh write.sh $DATA/result.h5}}
+          build: {{build: rm $DATA/result.h5, run: 'true'}}
+          rank: {{launcher: mpirun.openmpi -np 1, run: sh write.sh $DATA/result.h5}}
+          same: {{run: sh write.sh {data}, container_args: [--containall, --bind, {here}]}}
+          bound: {{run: sh write.sh /d/result.h5, container_args: [-B, '/etc:/e,{here}/data:/d:rw']}}
+          above: {{run: sh write.sh /mnt/project/data/result.h5, container_args: '--bind={here.parent}:/mnt'}}
+          mounted: {{run: sh write.sh /r, container_args: [--mount, 'type=bind,src={data},dst=/r']}}
+          reader:
+            build: cp $DATA/result.h5 built
+            run: cat built $DATA/result.h5 >/p/state/count; touch own $TMPDIR/own
+            in_place: state
+            container_args: [--bind, '{here}:/p']
+    """)
+    assert_only_readers_are_ok(rows, data)
+    assert (here / "state/count").read_text() == "oldold"
+
+
+def test_an_ordinary_users_ranks_can_read_each_others_memory_in_the_view():
+    """MPI passes large messages in that way, which separate namespaces would forbid."""
+    if os.getuid():
+        pytest.skip("only root can become another user")
+    if not os.access(python := "/usr/bin/python3", os.X_OK):
+        needs.absent("an ordinary user has no Python")
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:
+        package = Path(read_only.__file__).parents[1]
+        shutil.copytree(package / "measure", f"{top}/code/benchgrid/measure")
+        Path(top, "project").mkdir()
+        subprocess.run(["chown", "-R", "65534:65534", top], check=True)
+        rank = """
+            echo $$ >pid$1; until [ -s pid$2 ]; do sleep 0.01; done
+            [ -w project ] && echo writable; head -c0 /proc/$(cat pid$2)/mem && echo shared
+            : >done$1; until [ -e done$2 ]; do sleep 0.01; done
+        """
+        program = f"""if 1:
+            import subprocess, sys; sys.path.insert(0, "code")
+            from pathlib import Path
+            from benchgrid.measure.placing.rank_view import entering
+            from benchgrid.measure.read_only import ReadOnly
+            line = entering(ReadOnly("{top}/project"), Path("{top}"), "/bin/bash rank $1 $2")
+            Path("rank").write_text(line + sys.argv[1])
+            subprocess.run("bash rank 0 1 & bash rank 1 0; wait", shell=True)
+        """
+        ordinary = {"user": 65534, "group": 65534, "cwd": top, "capture_output": True, "text": True}
+        done = subprocess.run([python, "-c", program, rank], timeout=60, **ordinary)
+        assert done.stdout.split() == ["shared", "shared"], done.stderr
