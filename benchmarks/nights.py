@@ -17,12 +17,16 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from harness import echoes, measured, timed
 
+from benchgrid.base.cache import load_cache, save_cache
 from benchgrid.model.run import Run
+from benchgrid.results import best_levels
 from benchgrid.store.layout import list_store
 from benchgrid.store.runs import RunFolder
 from benchgrid.store.writing import Journal, RunWriter
+from support.project import Project
 
 DAY = 86400
+NIGHTS_BETWEEN_READINGS = 50
 REPORT = "results/report.html"
 
 
@@ -42,6 +46,15 @@ def write_night(store: Path, runs: dict[str, Run], nights_ago: int) -> None:
         writer.finish("done")
 
 
+def one_more_night(project: Project, turn: int) -> tuple[float, int]:
+    """Each cell's history is read whole once in a while. This night gets its share of that."""
+    path = project.path / best_levels.NOTES
+    notes = load_cache(path)
+    due = sorted(notes)[turn::NIGHTS_BETWEEN_READINGS]
+    save_cache(path, {name: note for name, note in notes.items() if name not in due})
+    return timed(project, "snakemake", "-F", REPORT)
+
+
 def main(cells: int, ages: list[int], rounds: int, folder: Path) -> None:
     project = echoes(folder, cells, repeats=6)
     measured(project, cells)
@@ -59,7 +72,7 @@ def main(cells: int, ages: list[int], rounds: int, folder: Path) -> None:
         paths = list(store.rglob("*"))
         size = sum(path.stat().st_size for path in paths if path.is_file())
         taking_in = timed(project, "snakemake", REPORT)
-        night = [timed(project, "snakemake", "-F", REPORT) for _ in range(rounds)]
+        night = [one_more_night(project, turn) for turn in range(rounds)]
         timed(project, "snakemake", REPORT)
         idle = [timed(project, "snakemake", REPORT)[0] for _ in range(rounds)]
         print(

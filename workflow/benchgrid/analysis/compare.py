@@ -7,10 +7,11 @@ from benchgrid.analysis.pairs import Gap, Pair
 from benchgrid.analysis.rates import is_work_rate
 from benchgrid.analysis.ratio import Ratio, ratio_of, typical
 from benchgrid.analysis.verdicts.changes import is_advisory
-from benchgrid.analysis.verdicts.history import FEWEST_EARLIER, histories_of
+from benchgrid.analysis.verdicts.history import histories_of
 from benchgrid.analysis.verdicts.series import Series, is_worth_a_verdict
 from benchgrid.analysis.verdicts.spread import Spread
 from benchgrid.model.result import Reading, Results
+from benchgrid.model.spans import FEWEST_EARLIER
 
 _WIDEST_STEADY = 1.1
 _TABLE_CHANCE = 0.05  # that any unchanged row is called different

@@ -18,6 +18,7 @@ from benchgrid.base.intervals import MAD_TO_SIGMA
 from benchgrid.model.cell import Cell
 from benchgrid.model.readings import numbers, series_key
 from benchgrid.model.result import CONFIRM, CellResult, Result
+from benchgrid.model.spans import FEWEST_EARLIER, PRESENT_OCCASIONS, SPREAD_RUNS
 from benchgrid.model.task import Task
 from benchgrid.plan.ancestry import ancestry_of
 from benchgrid.plan.project import Project
@@ -27,10 +28,10 @@ from benchgrid.results.parsed import parsing_code
 from benchgrid.store.index import Entry, Index, with_archive
 from benchgrid.store.recent import NEWEST, Archive
 
-_NOTES = folders.CACHE / "best-levels.json"
+NOTES = folders.CACHE / "best-levels.json"
 _VALID_FOR = NEWEST - 16  # further runs; a level that was still going on then keeps 16 among the newest
 _RUNS_AT_ONCE = 20_000  # so that the memory does not grow with the store
-_LEVEL, _PRESENT, _SPREAD = 5, 30, 60  # runs, as the verdicts count them
+_LEVEL = FEWEST_EARLIER  # the shortest
 _MARGIN = 8  # runs on each side of a level's middle and of its end
 _DEVIATIONS = 2.5  # well under what a regression needs, and still rare by chance
 
@@ -43,7 +44,7 @@ def with_best_levels(project: Project, index: Index) -> Index:
     shown = grouped(index.runs, lambda run: run.cell)
     foreign = ancestry_of(run.commit for run in index.runs).foreign
     samples = [_Sample(project, task, shown.get(task.cell, []), index, foreign) for task in tasks]
-    notes = load_cache(_NOTES)
+    notes = load_cache(NOTES)
     stale = [sample for sample in samples if not sample.is_covered_by(notes.get(sample.name))]
 
     def put_back(archive: Archive) -> Index:
@@ -56,7 +57,7 @@ def with_best_levels(project: Project, index: Index) -> Index:
         return index
     widened = with_archive(project.store, folders.CACHE, put_back)
     if stale:
-        save_cache(_NOTES, notes)
+        save_cache(NOTES, notes)
     return widened
 
 
@@ -142,7 +143,7 @@ def _with_runs(index: Index, older: Mapping[Cell, list[Entry]]) -> Index:
 
 def _worth_sparing(cell: CellResult, threshold: float) -> Iterator[Result]:
     if cell.foreign:  # the runs of pull requests would crowd the baseline out of the newest
-        yield from cell.history[-_SPREAD:]
+        yield from cell.history[-SPREAD_RUNS:]
     origin = max((number for number, run in enumerate(cell.history) if run.accepted), default=0)
     runs, badness = defaultdict(list), defaultdict(list)
     for run in cell.history[origin:]:
@@ -160,8 +161,8 @@ def better_places(badness: Sequence[float], threshold: float) -> Iterator[int]:
     """Where a series was at its best, and where that ended, if it was plainly better than it is now."""
     if len(badness) <= _LEVEL:
         return
-    present = statistics.median(badness[-_PRESENT:])
-    jump = statistics.median(abs(after - before) for before, after in pairwise(badness[-_SPREAD:]))
+    present = statistics.median(badness[-PRESENT_OCCASIONS:])
+    jump = statistics.median(abs(after - before) for before, after in pairwise(badness[-SPREAD_RUNS:]))
     plain = max(_DEVIATIONS * MAD_TO_SIGMA * jump / math.sqrt(2), threshold * abs(present) / 2)
     if present - badness[0] > plain:  # the first level counts however short it is
         yield 0

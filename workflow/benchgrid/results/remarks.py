@@ -13,7 +13,7 @@ from benchgrid.plan.explain import shortened
 _INCIDENTAL = re.compile(r"(?<!status )(?<!signal )\b(?=[^\W\d]*+\d)\w+")
 
 
-def bad_cells(results: Results) -> list[CellResult]:
+def _bad_cells(results: Results) -> list[CellResult]:
     """The cells that this invocation drives and that are neither ok nor skipped."""
     return [cell for cell in results.cells if cell.driven and cell.status not in ("ok", "skipped")]
 
@@ -28,7 +28,7 @@ def remarks(results: Results) -> list[str]:
         *shortened(list(dict.fromkeys(results.notices))),
         *shortened([_line(cells, results) for cells in by_cause(skipped)], 5),
         *shortened(list(dict.fromkeys(results.problems))),
-        *shortened([_line(cells, results) for cells in by_cause(bad_cells(results))]),
+        *shortened([_line(cells, results) for cells in by_cause(_bad_cells(results))]),
     ]
 
 

@@ -7,9 +7,9 @@ from itertools import groupby, pairwise
 
 from benchgrid.analysis.verdicts.spread import ASSUMED_DRIFT, Spread, outlier_reach
 from benchgrid.base.intervals import MAD_TO_SIGMA
+from benchgrid.model.spans import SPREAD_RUNS
 
 _LEVEL_OCCASIONS = 30
-SPREAD_RUNS = 60
 _WILD_DEVIATIONS, _WILD_DISTANCE = 10, 0.2
 _ENOUGH_FREEDOM = 5
 _ASSUMED_FREEDOM = 3  # that the assumed drift is given for each occasion that is missing

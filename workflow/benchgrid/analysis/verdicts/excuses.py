@@ -5,12 +5,12 @@ import statistics
 from itertools import dropwhile, groupby, takewhile
 from typing import NamedTuple
 
-from benchgrid.analysis.verdicts.baseline import SPREAD_RUNS
 from benchgrid.analysis.verdicts.history import History
 from benchgrid.analysis.verdicts.rounding import moved_one_digit
 from benchgrid.analysis.verdicts.shift import SLIGHT, Shift
 from benchgrid.analysis.verdicts.trials import CONFIRMING_RUNS, ran_the_same
 from benchgrid.base.intervals import median_interval
+from benchgrid.model.spans import SPREAD_RUNS
 
 _AT_HOME, _AS_FAR = 1 / 3, (2 / 3, 3 / 2)  # as shares of the shift
 _FEWEST_VISITS = 2

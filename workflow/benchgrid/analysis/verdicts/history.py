@@ -14,8 +14,8 @@ from benchgrid.analysis.verdicts.spread import ASSUMED_DRIFT
 from benchgrid.analysis.verdicts.steps import LASTING, find_steps
 from benchgrid.analysis.verdicts.trials import Trial, occasions_of, trials_of
 from benchgrid.base.intervals import MAD_TO_SIGMA
+from benchgrid.model.spans import FEWEST_EARLIER
 
-FEWEST_EARLIER = 5
 _STEP_DEVIATIONS = 3
 
 

@@ -10,12 +10,13 @@ from scipy.special import stdtr
 from benchgrid.analysis.verdicts.baseline import Baseline
 from benchgrid.analysis.verdicts.change import Change, Verdict
 from benchgrid.analysis.verdicts.excuses import Excuse, excuse_of_newest, may_be_outliers
-from benchgrid.analysis.verdicts.history import FEWEST_EARLIER, History
+from benchgrid.analysis.verdicts.history import History
 from benchgrid.analysis.verdicts.series import is_worth_a_verdict
 from benchgrid.analysis.verdicts.shift import Shift
 from benchgrid.analysis.verdicts.spread import Spread, moderated
 from benchgrid.analysis.verdicts.standing import Loss, find_loss, was_confirmed
 from benchgrid.analysis.verdicts.steps import LASTING
+from benchgrid.model.spans import FEWEST_EARLIER
 
 _STANDING_SHARE = 0.01  # of a series' false alarms, the share that the test of its levels may add
 _SUSPECT_DEVIATIONS = 3

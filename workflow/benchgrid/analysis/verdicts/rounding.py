@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
-from benchgrid.analysis.verdicts.baseline import SPREAD_RUNS
 from benchgrid.analysis.verdicts.series import Series, scale_of
+from benchgrid.model.spans import SPREAD_RUNS
 
 _FEWEST_PEERS = 3
 _FEWEST_FLICKERS = 2  # a regression and its mend make one

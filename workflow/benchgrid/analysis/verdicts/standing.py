@@ -9,11 +9,12 @@ from scipy.special import stdtr
 
 from benchgrid.analysis.verdicts.baseline import fit_baseline
 from benchgrid.analysis.verdicts.excuses import may_pass
-from benchgrid.analysis.verdicts.history import FEWEST_EARLIER, History
+from benchgrid.analysis.verdicts.history import History
 from benchgrid.analysis.verdicts.series import is_worth_a_verdict
 from benchgrid.analysis.verdicts.shift import Shift
 from benchgrid.analysis.verdicts.spread import Spread, moderated
 from benchgrid.analysis.verdicts.steps import LASTING
+from benchgrid.model.spans import FEWEST_EARLIER, PRESENT_OCCASIONS
 
 _DEVIATIONS = 3.0
 _PLAIN_DEVIATIONS = 4.0
@@ -21,7 +22,6 @@ _PLAIN_DEVIATIONS = 4.0
 _CONFIRMED_CHANCE, _CONFIRMED_DEVIATIONS = 0.01, 2.0
 _MENDING_TRIALS = 5  # a mend that is older has a level of its own
 _FLUKES = 0.1  # the share of a level's trials that may be back at the best level
-_PRESENT_OCCASIONS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +143,7 @@ def _level(history: History, start: int, end: int) -> Level:
 
 
 def _level_of(history: History, occasions: list[list[int]]) -> Level:
-    middle = statistics.median(history.points.middles(occasions[-_PRESENT_OCCASIONS:]))
+    middle = statistics.median(history.points.middles(occasions[-PRESENT_OCCASIONS:]))
     return Level(occasions, history.series.worse * middle)
 
 
