@@ -301,3 +301,32 @@ def test_each_value_knows_its_lines():
     assert found["t", (("n", "16"),)] == [4]
     assert found["rate", (("n", "8"),)] == [1, 3]
     assert line_numbers("n,time_s\n1,2.5\n", Reader(parsers=("csv",))) == {("time", (("n", "1"),)): [2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "wanted"),
+    [
+        ("time (s): 1.8", "ms", 1.8),
+        ("time [us] = 900", "s", 0.0009),
+        ("n=100 time_ms=900", "s", 0.9),
+        ('{"time_ms": 900}', "", 0.9),
+        ("time in ms: 900", "s", 0.9),
+        ("time (ms): 1.8 s", "ms", 1.8),
+        ("time (min): 900", "ms", 0.9),
+        ("time (MB): 900", "ms", 0.9),
+    ],
+)
+def test_a_unit_may_stand_before_the_number(text, unit, wanted):
+    reader = Reader((Metric("time", r"time.*?([\d.]+)", unit=unit),))
+    assert read_repeat(text, reader, {}, 1.0).values["time", ()][:2] == (wanted, "s")
+
+
+def test_a_pattern_that_spells_a_unit_and_has_none_gets_the_bare_number():
+    reader = Reader((Metric("time", r"time_ms=(\d+)"),))
+    assert read_repeat("time_ms=900", reader, {}, 1.0).values["time", ()].number == 900
+
+
+@pytest.mark.parametrize("text", ["time: 3'20\"", "time: -1"])
+def test_what_only_starts_like_a_time_is_refused(text):
+    with pytest.raises(Invalid):
+        read_repeat(text, Reader((Metric("time", r"time: (-?[\d.]+)", unit="s"),)), {}, 1.0)

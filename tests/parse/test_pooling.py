@@ -111,6 +111,8 @@ def test_naming_a_column_as_a_metric_says_that_it_is_measured(times):
         ("run,n,time_s\n7,1,2\n8,2,30\n9,1,3\n10,2,40\n", {"n=1": 2.5, "n=2": 35}),
         ("run,time_s\n5,2.5\n1,2.7\n3,2.6\n", {"": 2.6}),
         ("user,sys,max_rss_kb,time_s\n1.5,0.1,10240,2\n1.6,0.2,10252,3\n", {"": 2.5}),
+        ("setup,time_s\n0.98 s,2\n1010 ms,3\n", {"": 2.5}),
+        ("run,min_ms,max_ms,time_s\n1,1,5,2\n2,2,50,3\n", {"": 2.5}),
         ("gbps,time_s\n10.51,2\n11.32,3\n", {"": 2.5}),
         ("setup_ms,time_s\n1.1,2\n1.2,3\n", {"": 2.5}),
         ("gflops,p99_latency_us,time_s\n10,1,2\n20,5,3\n", {"": 2.5}),
@@ -179,6 +181,7 @@ def test_a_row_with_a_failure_for_its_result_is_not_passed_over(times, name, row
         ("csv", ",wait_ms,time_s\n0,10,2\n1,100,30\n", "differ in wait"),
         ("csv", "x,time_s\nN/A,2\n0.5,30\n", "differ in x"),
         ("csv", "n time_s\n1 200\n", "found nothing"),
+        ("csv", "n,time_ms\n1,-1\n", "time is below zero"),
         ("csv", "n,time_s\n1,2 5\n", "'2 5', not a number"),
         ("jsonl", '{"n": 1, "time_s": 2}\n{"n": 2, "time_s": 3,5}\n', "line 2 is not JSON"),
         ("jsonl", '[{"d": 0.1, "time_s": 2}, {"d": 0.5, "x": 1.5, "time_s": 30}]', "differ in d"),
@@ -259,7 +262,21 @@ def stream_runs(marker):
     )
 
 
-@pytest.mark.parametrize("marker", ["=== {} threads ===", "OMP_NUM_THREADS={}", "# np {}", "{}"])
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "=== {} threads ===",
+        "OMP_NUM_THREADS={}",
+        "# np {}",
+        "{}",
+        "run {} threads",
+        "job {} procs",
+        "./a --iter {}",
+        "iteration {}00",
+        "sparsity {}.5%",
+        "delay {}.5 ms",
+    ],
+)
 def test_imported_runs_that_only_their_authors_markers_tell_apart_are_not_pooled(marker):
     results = parse_import(stream_runs(marker), Reader())
     rates = [found.samples for result in results for found in result.readings if found.metric == "bandwidth"]
@@ -268,7 +285,16 @@ def test_imported_runs_that_only_their_authors_markers_tell_apart_are_not_pooled
 
 @pytest.mark.parametrize(
     "marker",
-    ["run {} of 64", "-----", "x = [0.{0}1, 0.{0}2, ..., -0.{0}3]", "started 2024-03-01 12:00:{:02}"],
+    [
+        "run {} of 64",
+        "run {} done",
+        "took {}.5 s",
+        "Elapsed time: {}.25 s",
+        "pid 1{}7",
+        "-----",
+        "x = [0.{0}1, 0.{0}2, ..., -0.{0}3]",
+        "started 2024-03-01 12:00:{:02}",
+    ],
 )
 def test_imported_repeats_are_pooled(marker):
     (result,) = parse_import(stream_runs(marker), Reader())

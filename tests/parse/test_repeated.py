@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
@@ -39,11 +40,11 @@ def tables_with(name, column, chance, repeats=3):
 
 @pytest.mark.parametrize("parser", ["csv", "jsonl"])
 @pytest.mark.parametrize("name", LIKE_MEASURES)
-def test_a_setting_is_never_pooled_whatever_its_name_and_values(parser, name):
+def test_a_setting_is_never_pooled_whatever_its_name_values_and_order(parser, name):
     chance = random.Random(name)
-    for spread in (1.01, 1.2, 3, 100):
-        settings = [round(chance.uniform(1, spread), 5) for _ in range(chance.randint(2, 6))]
-        tables = tables_with(name, settings.copy, chance)
+    for step in (1.03, 1.2, 10):
+        settings = [round(1.234 * step**power, 5) for power in range(chance.randint(3, 6))]
+        tables = tables_with(name, partial(chance.sample, settings, len(settings)), chance)
         refused = result_of(parser, tables)
         assert refused.status == "invalid"
         label = refused.detail.partition("labels: [")[2].partition("]")[0]
@@ -61,8 +62,30 @@ def test_a_measurement_is_pooled_however_noisy_it_is(parser, name):
 
 def test_a_measure_that_always_comes_out_the_same_is_named_under_metrics():
     tables = tables_with("faults", lambda: [900, 0, 0], random.Random(1))
-    assert "every repeat printed the same faults" in result_of("csv", tables).detail
+    assert "name it under metrics" in result_of("csv", tables).detail
     assert result_of("csv", tables, Metric("faults")).status == "ok"
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        ([1, 5], [5, 1], [1, 5]),
+        ([5, 25], [1, 5, 25], [1, 5, 25]),
+        ([1, 5, 24.7], [1, 5, 25.2], [1, 5, 26.1]),
+        ([1], [1], [1, 5, 25]),
+    ],
+)
+def test_settings_need_not_be_quite_the_same_in_each_repeat(columns):
+    tables = tables_with("wait_ms", iter(columns).__next__, random.Random(1))
+    assert "labels: [wait]" in result_of("csv", tables).detail
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [("time_s", [0.04, 0.02, 0.02]), ("residual", [0.1, 0.01, 0.001]), ("max_rss_mb", [100, 101, 101])],
+)
+def test_a_coarse_or_computed_measure_may_come_back_unchanged(name, column):
+    assert result_of("csv", tables_with(name, column.copy, random.Random(1), repeats=6)).status == "ok"
 
 
 def test_repeats_with_more_rows_are_compared_in_those_that_all_have():

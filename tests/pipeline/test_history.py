@@ -100,3 +100,21 @@ def test_a_limit_on_a_metric_that_nothing_reports_is_named(project):
     inprocess.measure(project)
     said = inprocess.benchgrid(project, "status")
     assert "k on local: the limit on bandwith is not checked" in said and "did you mean bandwidth?" in said
+
+
+def test_an_imported_table_is_settled_without_a_kernel_in_the_config(project):
+    project.configure("kernels: {}")
+    project.write("old.csv", "density,time_ms\n0.1,2.5\n0.5,30.5\n")
+    command = ("import", "old.csv", "--machine", "m", "--kernel", "k")
+    assert "import it with --label or --metric" in inprocess.benchgrid(project, *command)
+
+    def times_after(*options):
+        inprocess.benchgrid(project, *command, *options)
+        inprocess.measure(project)
+        return [float(row["value"]) for row in project.rows(metric="time")]
+
+    assert times_after("--label", "density") == [0.0025, 0.0305]
+    stored = sorted((project.path / "store").rglob("*"))
+    assert times_after("--label", "density") == times_after() == [0.0025, 0.0305]
+    assert sorted((project.path / "store").rglob("*")) == stored
+    assert times_after("--metric", "density") == [0.0165]

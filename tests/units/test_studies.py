@@ -269,7 +269,17 @@ def test_what_looks_like_several_values_or_a_sum_is_refused(load, typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["0, 0-1, 0-3", "0-3, 4-7", "1:1, 2:1", "1:2, 1:4", "16 32, 64 128", "'1-6', 8"]
+    "typed",
+    [
+        "0, 0-1, 0-3",
+        "1-3, 4-7",
+        "0-7, 64-71",
+        "2:4, dense",
+        "1:1, 2:1",
+        "1:2, 1:4",
+        "16 32, 64 128",
+        "'1-6', 8",
+    ],
 )
 def test_values_that_cannot_be_a_sweep_stay_text(load, typed):
     tasks = kernel(load, f"run: 'x {{n}}', params: {{n: [{typed}]}}").tasks

@@ -10,7 +10,7 @@ import typer
 from benchgrid.base import folders
 from benchgrid.base.errors import BenchgridError
 from benchgrid.cli.options import ConfigFiles
-from benchgrid.model.metric import Reader
+from benchgrid.model.metric import Metric, Reader
 
 _LARGEST = 128 << 20  # as for a measured repeat
 
@@ -22,6 +22,12 @@ def import_logs(
     date: Annotated[
         str, typer.Option(help="When, as 2024-03-01 or 2024-03-01T12:00; else each file's own time.")
     ] = "",
+    label: Annotated[
+        list[str] | None, typer.Option(help="A column of their tables that is a setting.")
+    ] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(help="A column of their tables that is measured.")
+    ] = None,
     configfile: ConfigFiles = None,
 ) -> None:
     """Put old logs in the store. Importing twice adds nothing, and one unknown file stores none."""
@@ -39,15 +45,37 @@ def import_logs(
         except ValueError as error:
             raise BenchgridError(f"{option} {name}: {error}") from error
     when = _seconds(date) if date else None
-    reader = reader_of(config.kernels[kernel]) if kernel in config.kernels else Reader()
+    told = Reader(tuple(map(Metric, metric or ())), labels=tuple(label or ()))
+    if any(told) and kernel in config.kernels:
+        raise BenchgridError(f"{kernel} is in the config, so write its labels and metrics there")
+    reader = reader_of(config.kernels[kernel]) if kernel in config.kernels else told
     findings = [_findings(file, reader) for file in files]
     importer = Importer(store, machine)
+    known = []
     for file, found in zip(files, findings, strict=True):
-        added = importer.add(
-            kernel, file.name, file.read_bytes(), file.stat().st_mtime if when is None else when
-        )
-        print(f"{file}: {f'imported {found}' if added else 'already in the store, with its first date'}")
+        dated = file.stat().st_mtime if when is None else when
+        if importer.add(kernel, file.name, content := file.read_bytes(), dated, told):
+            print(f"{file}: imported {found}")
+        else:
+            known.append(importer.name_of(kernel, content))
+            print(
+                f"{file}: already in the store, with its first date" + (f"; now {found}" if any(told) else "")
+            )
+    if known and any(told):
+        _read_anew(store, known, told)
     print("Run snakemake to bring results/ up to date.")
+
+
+def _read_anew(store: Path, names: list[str], told: Reader) -> None:
+    from benchgrid.model.run import Run
+    from benchgrid.results.definitions import Definitions
+    from benchgrid.store.additions import add_word
+    from benchgrid.store.index import read_index
+
+    index = read_index(store, folders.CACHE)
+    definitions = Definitions(index)
+    runs = (run for run in index.runs if run.name in names and definitions.of_import(run, {}).today != told)
+    add_word(store, *(Run(run.cell, "correction", refers_to=run.name, reader=told.dump()) for run in runs))
 
 
 def _findings(file: Path, reader: Reader) -> str:
@@ -69,7 +97,10 @@ def _findings(file: Path, reader: Reader) -> str:
     count = sum(len(reading.samples) for result in results for reading in result.readings)
     words = f"{count} values" if len(results) == 1 else f"{count} values of {len(results)} experiments"
     causes = [result.detail for result in results if result.status != "ok"]
-    return f"{words}; invalid: {causes[0]}" if causes else words
+    if not causes:
+        return words
+    mend = ". For a kernel that is not in the config, import it with --label or --metric"
+    return f"{words}; invalid: {causes[0]}" + (mend if "labels: [" in causes[0] else "")
 
 
 def _seconds(date: str) -> float:

@@ -197,9 +197,11 @@ def swept(values: list[T]) -> list[T]:
 
 
 def _read_as_a_sweep(values: Iterable[object]) -> bool:
-    """As `[1-6, 8]` does. `[0-3, 0-7]` would repeat values, and `[0-3, 4-7]` would be written `0-7`."""
+    """As `[1-6, 8]` does. `[1-3, 1-7]` would repeat values, and `[1-3, 4-7]` would be written `1-7`."""
     numbers = (re.findall(r"\d+(?:\.\d+)?", value) for value in values if isinstance(value, str))
-    spans = sorted([float(number) for number in found] for found in numbers if found)
+    spans = sorted([float(number) for number in found] for found in numbers)
+    if not all(spans) or any(span[0] == 0 and len(span) > 1 for span in spans):  # words, or CPUs
+        return False
     for before, after in pairwise(spans):
         adjoins = len(before) > 1 and len(after) > 1 and after[0] == max(before) + 1
         if after[0] <= max(before) or adjoins:

@@ -37,7 +37,7 @@ class Spread:
 
     def _printed(self, text: str) -> Values:
         output = Output(text, self._reader, {})
-        output.parse(trusting=True)
+        output.parse(doubted=set())
         for metric in self._reader.metrics:
             if not metric.formula:
                 output.values |= output.find(metric)

@@ -30,11 +30,11 @@ class Output:
     def check_text(self) -> None:
         check_text(self._text, self._reader, self._variables)
 
-    def parse(self, *, trusting: bool = False) -> None:
-        """Add what the kernel's parsers find. `trusting` leaves doubts to `repeated.check_pooling`."""
+    def parse(self, doubted: set[str] | None = None) -> None:
+        """Add what the kernel's parsers find. `doubted` collects for `repeated.check_pooling`."""
         if not self._reader.parsers:
             return
-        facts = facts_of(self._text + "\n", self._reader, self._reader.parsers, trusting=trusting)
+        facts = facts_of(self._text + "\n", self._reader, self._reader.parsers, doubted)
         found = {fact.format for fact in facts}
         for parser in self._reader.parsers:
             if parser not in found:
@@ -59,7 +59,9 @@ class Output:
         used = {name for _, labels in self.values for name, _ in labels}
         for label in self._reader.labels:
             if label not in used and label_of(snake(label)) not in used:
-                raise Invalid(f"labels names {label}, which is no column or key of the output")
+                is_a_row = any(name == label for name, _ in self.values)
+                mend = "; print it beside each value, and not as a metric of its own" if is_a_row else ""
+                raise Invalid(f"labels names {label}, which is no column or key of the output{mend}")
 
     @cached_property
     def _documents(self) -> Documents:
@@ -67,12 +69,12 @@ class Output:
 
 
 def read_repeat(
-    text: str, reader: Reader, variables: Mapping[str, str], wall_time: float, *, trusting: bool = False
+    text: str, reader: Reader, variables: Mapping[str, str], wall_time: float, doubted: set[str] | None = None
 ) -> Output:
     """All values of one repeat. Raises `Invalid` if any is missing or fails a check."""
     output = Output(text, reader, variables)
     output.check_text()
-    output.parse(trusting=trusting)
+    output.parse(doubted)
     output.values["wall_time", ()] = Value(wall_time, "s", "lower")
     for metric in in_order(reader.metrics):
         output.add(metric)
@@ -86,12 +88,12 @@ def plain_text(text: str) -> str:
 
 
 def facts_of(
-    text: str, reader: Reader, formats: Sequence[str] | None, *, trusting: bool = False
+    text: str, reader: Reader, formats: Sequence[str] | None, doubted: set[str] | None = None
 ) -> list[Fact]:
     """The facts of `text`, with the kernel's word on the columns of its own tables."""
     columns = {metric.name: "result" for metric in reader.metrics if not metric.source}
     columns |= {snake(label): "label" for label in reader.labels}
-    return told_apart(collected(parse_text(text, formats, columns, trusting=trusting)), text)
+    return told_apart(collected(parse_text(text, formats, columns, doubted)), text)
 
 
 def formula_inputs(reader: Reader) -> set[str]:

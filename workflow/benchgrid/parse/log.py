@@ -22,10 +22,10 @@ class Profiled(NamedTuple):
 
 
 class Log:
-    def __init__(self, named: bool, columns: Labels, trusting: bool) -> None:
+    def __init__(self, named: bool, columns: Labels, doubted: set[str] | None) -> None:
         self.named = named  # the user named the formats, so a parser need not doubt that lines are its own
         self.columns = columns  # what the config says about the columns of a user's own tables
-        self.trusting = trusting  # the caller compares those tables between a cell's repeats
+        self.doubted = doubted  # collects those of their columns that the caller is to judge
         self.stretch = Stretch([], [], 0, "")
         self.unread: Iterator[Line] = iter(())  # the rest of the stretch
         self.line = 0

@@ -2,25 +2,34 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
 from benchgrid.parse.fact import Fact
 from benchgrid.parse.pooling import OWN_FORMATS, identity
+from benchgrid.parse.shared.columns import column
 
 # What differs between true repeats as well.
 _INCIDENTAL = re.compile(
     r"""\d{4}-\d\d-\d\d | \d\d?/\d\d?/\d{2,4} | \d+:\d\d:\d\d(?:[.,]\d+)? (?:\ [ap]m)?
       | \b(?:mon|tue|wed|thu|fri|sat|sun)\b | \b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\ +\d+
-      | \b(?:run|rep|repeat|repetition|trial|iter|iteration|round|pass|sample|attempt|pid|job|jobid)
-        [\s:=#_]*\d+ (?:\ ?(?:/|of)\ ?\d+)?
-      | \d+\.\d++(?:e[-+]?\d+)? \ ?(?:%|(?:[nuµm]|micro|milli)?s(?:ec|econd)?s?\b|[a-z]*/s|[mgt]flops)
+      | (?<!-)\b(?:pid|job|jobid) [\s:=#_]*\d++ (?!\ ?[a-z])
       | \d+m[\d.]+s
       | -?\d++\.\d++(?:e[-+]?\d++)? (?:(?:,?\ ++\.\.\.)?[,\s]++-?\d++\.\d++(?:e[-+]?\d++)?){2,}  # data
     """,
     re.VERBOSE,
 )
+
+_COUNTER = re.compile(
+    r"(?<!-)\b(?:run|rep|repeat|repetition|trial|iter|iteration|round|pass|sample|attempt)"
+    r"[\s:=#_]*(\d{1,9}+)(?: ?(?:/|of) ?\d+)?( ?[a-z]+)?"
+)
+_QUANTITY = re.compile(
+    r"([a-z][a-z_ ]*+)?[\s:=]*+\d+\.\d++(?:e[-+]?\d+)? ?"
+    r"(%|(?:[nuµm]|micro|milli)?s(?:ec|econd)?s?\b|[a-z]*/s|[mgt]flops)"
+)
+_REPORTING = frozenset(("took", "in", "after", "done", "finished", "completed", "real", "user", "sys", "cpu"))
 
 # A line inside an object that spans several. The object's facts stand at its last line.
 _JSON_MEMBER = re.compile(r'[\s\[{,]*+"[^"]*+"\s*+:[^}]*+|\s++"[^"]*+"\s*+:.*')
@@ -45,11 +54,9 @@ def told_apart(facts: list[Fact], text: str) -> list[Fact]:
     taken = {fact.line for fact in facts}
     if all(line in taken for runs in candidates for run in runs[1:] for line in run.gap):
         return facts
-    wording = {
-        number: words
-        for number, line in enumerate(text.split("\n"), 1)
-        if number not in taken and (words := _wording(line))
-    }
+    wording = _wordings(
+        {number: line for number, line in enumerate(text.split("\n"), 1) if number not in taken}
+    )
     times = Counter(wording.values())
     told = list(facts)
     blocks: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
@@ -91,10 +98,32 @@ def _block(fact: Fact) -> str | None:
     return None if fact.format in OWN_FORMATS else fact.labels.get("block")
 
 
-def _wording(line: str) -> str:
-    if _JSON_MEMBER.fullmatch(line):
-        return ""
-    return " ".join(re.findall(r"\w+", _INCIDENTAL.sub(" ", line[:500].lower())))
+def _wordings(lines: Mapping[int, str]) -> dict[int, str]:
+    """What each line says, apart from what differs between true repeats as well."""
+    texts = {
+        number: _QUANTITY.sub(_unless_measured, _INCIDENTAL.sub(" ", line[:500].lower()))
+        for number, line in lines.items()
+        if not _JSON_MEMBER.fullmatch(line)
+    }
+    counts = {int(found[1]) for text in texts.values() for found in _COUNTER.finditer(text)}
+    skips = bool(counts) and max(counts) - min(counts) >= len(counts)
+
+    def unless_counting(found: re.Match[str]) -> str:
+        """`run 3` counts repeats, but not `run 3 threads`, nor `iteration 100` before `iteration 1000`."""
+        return found[0] if skips or column(found[2] or "").kind == "label" else f" {found[2] or ''}"
+
+    words = {
+        number: re.findall(r"\w+", _COUNTER.sub(unless_counting, text)) for number, text in texts.items()
+    }
+    return {number: " ".join(found) for number, found in words.items() if found}
+
+
+def _unless_measured(found: re.Match[str]) -> str:
+    """`took 8.5 ms` reports, and `delay 8.5 ms` may set."""
+    words = (found[1] or "").replace("_", " ").split()[-2:]
+    field = column("_".join(words))
+    is_measured = field.kind == "result" and field.doubt != "any"
+    return f"{found[1] or ''} " if is_measured or not words or words[-1] in _REPORTING else found[0]
 
 
 def _in_block(fact: Fact, number: int) -> Fact:

@@ -11,7 +11,7 @@ from benchgrid.model.metric import Labels, Metric, Reader
 from benchgrid.parse.bounded import Allowance, bounded
 from benchgrid.parse.next_word import NextWord, next_word
 from benchgrid.parse.printed_number import Insists, Printed, whole_number
-from benchgrid.parse.printed_unit import reconciled, unit_after
+from benchgrid.parse.printed_unit import reconciled, unit_after, unit_before
 from benchgrid.parse.value import Found, Invalid, Missing, Values, full_name, taken
 
 PLACEHOLDER = re.compile(r"(?<!\\)(?<!\\N)\{([^\W\d]\w*)\}")
@@ -108,8 +108,14 @@ def quantity_at(
         raise Invalid(f"{shorten(text[printed.start : after.end], 60)!r}: {reason}") from None
     if text[after.end if unit else printed.end : span[1]].strip(_PUNCTUATION):
         raise Invalid(f"{text[span[0] : span[1]][:60]!r} is not a finite number")
+    if not (unit or printed.piece or _takes_no_unit(metric)):
+        unit = unit_before(text, printed.start, metric, in_formula=in_formula)
     factor, base = unit or base_unit(metric.unit)
     return scaled(printed.number, factor), base
+
+
+def _takes_no_unit(metric: Metric) -> bool:
+    return _NO_UNIT in metric.pattern or (metric.answer and not metric.unit)
 
 
 def _unit(
@@ -126,7 +132,7 @@ def _unit(
         if not unit and metric.unit:
             raise Invalid(f"it is in {group}, but the metric's unit is {metric.unit}")
         return unit or base_unit(group)
-    if not after.text or _NO_UNIT in metric.pattern or (metric.answer and not metric.unit):
+    if not after.text or _takes_no_unit(metric):
         return None
     unit = unit_after(after, metric, foreseen)
     if in_formula and unit and unit[0] != 1 and not metric.unit:

@@ -7,7 +7,7 @@ from itertools import islice
 from benchgrid.base.units import better_for, better_for_metric
 from benchgrid.model.metric import Labels
 from benchgrid.parse.fact import Fact
-from benchgrid.parse.value import MOST_VALUES, Invalid, Value, Values, full_name, mixed_units
+from benchgrid.parse.value import MOST_VALUES, Invalid, Value, Values, full_name, mixed_units, refuse_negative
 
 OWN_FORMATS = ("csv", "jsonl", "pattern")  # their names are the user's choice
 
@@ -55,6 +55,7 @@ def _value(fact: Fact, labels: Labels) -> Value:
     if number is None:
         raise Invalid(f"{full_name(fact.metric, labels)}: {fact.note or 'the log says that it failed'}")
     if fact.format in OWN_FORMATS:
+        refuse_negative(fact.metric, number)
         return Value(number, fact.unit, better_for_metric(fact.metric, fact.unit), rows=(number,))
     return Value(number, fact.unit, better_for(fact.unit))
 

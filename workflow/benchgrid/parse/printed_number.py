@@ -34,6 +34,7 @@ _NUMBER = re.compile(
       | \d{{1,3}}(?:['’_\u00a0\u2009\u202f]\d{{3}})+(?:[.,]\d+)?(?!\d)
       # Spaces also separate columns, so they group digits only in a value that stands alone.
       | (?:(?<=[:=])|(?<=[:=][ -])|(?<=[:=]\ -))[1-9]\d{{0,2}}(?:\ \d{{3}})+(?:[.,]\d+)?(?!\.?\d|\s+\d)
+      | \d+['′]\ ?\d[\d.]*[\"″]                                    # minutes and seconds
       | \d+,\d+(?![.,]?\d){_EXPONENT}
       | \d+(?:\.\d+){{2,}}
       | (?:\d+(?:\.(?!\.)\d*)?|(?<![\w.])\.\d+)(?:[eEdD][-+]?\d+)?

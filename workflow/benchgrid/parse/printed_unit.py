@@ -1,4 +1,4 @@
-"""The unit that is printed after a number, held against the metric's own."""
+"""The unit that is printed beside a number, held against the metric's own."""
 
 import re
 from collections.abc import Iterable
@@ -17,11 +17,14 @@ from benchgrid.base.units import (
 )
 from benchgrid.model.metric import Metric
 from benchgrid.parse.next_word import NextWord
+from benchgrid.parse.shared.columns import column
 from benchgrid.parse.value import Invalid
 
 _MEASURES = ("s", "B", "FLOP", "J", "W", "ns", "day", "years", "%", "cycle", "cycles")
 _PREFIXES = "fpnuµμmkKMGTP"
 _BINARY_PREFIXES = ("Ki", "Mi", "Gi", "Ti")
+_LONGEST_NAME = 60
+_ENDS_A_FIELD = re.compile(r"[\n,;|{]|(?<!\w)\d[\d.]*")
 _HATCH = "to ignore what is printed, add an empty group (?P<unit>) to the pattern"
 
 
@@ -46,6 +49,26 @@ def unit_after(word: NextWord, metric: Metric, foreseen: Iterable[str] = ()) -> 
             f"{word.text} in the pattern after the group; {_HATCH}"
         )
     return None
+
+
+def unit_before(text: str, start: int, metric: Metric, *, in_formula: bool) -> Scaled | None:
+    """That of the number at `start`, if its name holds one, as in `time (ms): 9` or `time_ms=9`."""
+    name = _ENDS_A_FIELD.split(text[max(start - _LONGEST_NAME, 0) : start])[-1]
+    if not (unit := _unit_in_name(name)) or not measures_alike(unit, metric):
+        return None
+    # A metric without a unit, whose pattern spells this one, is meant to have the bare number.
+    if not metric.unit and (in_formula or unit.lower() in re.split(r"[^\w/]|_", metric.pattern.lower())):
+        return None
+    return reconciled(unit, metric.unit)
+
+
+@lru_cache(maxsize=4096)
+def _unit_in_name(text: str) -> str:
+    words = text.strip(" :=\"'").split()
+    if words and is_unit(words[0]):  # of the number before
+        del words[0]
+    unit = column(" ".join(words)).unit if words and text.rstrip(" \"'")[-1] in ":=)]" else ""
+    return "" if unit == "min" else unit  # as often the least as the minutes
 
 
 def _unit_if_harmless(word: NextWord, metric: Metric) -> Scaled | None:

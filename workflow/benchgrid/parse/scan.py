@@ -20,20 +20,23 @@ _MOST_HELD = 50_000
 
 
 def parse_text(
-    text: str, formats: Sequence[str] | None = None, columns: Labels = NO_LABELS, *, trusting: bool = False
+    text: str,
+    formats: Sequence[str] | None = None,
+    columns: Labels = NO_LABELS,
+    doubted: set[str] | None = None,
 ) -> Iterator[Fact]:
     """The facts of `text` in the given formats, or in every format that its content shows."""
     for name in formats or ():
         if name not in FORMATS:
             raise BenchgridError(f"There is no format '{name}'. Known formats: {', '.join(FORMATS)}.")
     chunks = (text[start : start + CHUNK] for start in range(0, len(text), CHUNK))
-    log = Log(formats is not None, columns, trusting)
+    log = Log(formats is not None, columns, doubted)
     return _parse(_counted(chunks, Progress("Reading a long output", len(text))), formats, log)
 
 
 def parse_file(path: Path | str) -> Iterator[Fact]:
     """The facts of a file, which is read piece by piece. A file without any is an error."""
-    facts = _parse(_chunks(path), None, Log(named=False, columns=NO_LABELS, trusting=False))
+    facts = _parse(_chunks(path), None, Log(named=False, columns=NO_LABELS, doubted=None))
     first = next(facts, None)
     if first is None:
         raise BenchgridError(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from benchgrid.model.metric import Labels, Metric
 
 MOST_VALUES = 1_000_000  # in one output; more would take gigabytes
+_NEVER_NEGATIVE = frozenset(("time", "runtime", "elapsed", "latency", "flops", "bandwidth", "throughput"))
 
 TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "first": lambda values: values[0],
@@ -51,10 +52,17 @@ def full_name(metric: str, labels: Labels) -> str:
     return " ".join([metric, *(f"{name}={value}" for name, value in labels)])
 
 
+def refuse_negative(metric: str, number: float) -> None:
+    """Programs print -1 for a run that failed, which would pass for the best time yet."""
+    if number < 0 and metric in _NEVER_NEGATIVE:
+        raise Invalid(f"{metric} is below zero; if it is a difference, give it another name")
+
+
 def value_of(metric: Metric, number: float, unit: str) -> Value:
     """The value of a number that is in the base unit `unit`."""
     if not math.isfinite(number):
         raise Invalid(f"{metric.name}: {number} is not a finite number")
+    refuse_negative(metric.name, number)
     return Value(number, unit, metric.direction(unit))
 
 

@@ -50,6 +50,13 @@ class Definitions:
             self._readers[id(stored)] = Reader.load(stored)
         return self._readers[id(stored)]
 
+    def of_import(self, run: Entry, configured: Mapping[str, Reader]) -> Way:
+        """By its kernel's definitions, or else by the options that it was last imported with."""
+        if run.cell.kernel in configured:
+            return Way(configured[run.cell.kernel], {})
+        word = self.last_word(run)
+        return Way(self.reader(word) if word.reader else Reader(), {})
+
     def ways(
         self, runs: Sequence[Entry], today: Reader, variables: Mapping[str, str], current: Entry | None = None
     ) -> Iterator[tuple[Entry, Way]]:

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from benchgrid.base import folders
 from benchgrid.base.groups import grouped
-from benchgrid.model.metric import Reader
 from benchgrid.model.result import CellResult, Results
 from benchgrid.plan.due import newest
 from benchgrid.plan.lineage import under_todays_names
 from benchgrid.plan.project import Project
 from benchgrid.plan.retractions import without_retracted
-from benchgrid.results.definitions import Definitions, Way
+from benchgrid.results.definitions import Definitions
 from benchgrid.results.described import kernel_info
 from benchgrid.results.order import cell_order
 from benchgrid.results.parsed import parse_all
@@ -54,7 +53,7 @@ def ledger_of(
     tasks = {task.cell: task for task in project.tasks}
     finished, definitions = finished_runs(index), Definitions(index)
     imports = [run for run in index.runs if run.kind == "import"]
-    ways = [(run, Way(project.readers.get(run.cell.kernel, Reader()), {})) for run in imports]
+    ways = [(run, definitions.of_import(run, project.readers)) for run in imports]
     for cell, runs in finished.items():
         task, configured = tasks.get(cell), project.readers.get(cell.kernel)
         if task and configured is not None and not as_stored:

@@ -34,17 +34,18 @@ def parse_run(run: Run, output: Output, reader: Reader) -> list[Result]:
     told = run.cell.precision
     steps = run.repeats
     repeats: list[Values] = []
+    doubted = set[str]() if len(steps) > 1 else None
     try:
         for number, step in enumerate(steps, 1):
-            values, described = _repeat(run, step, output(step), reader, trusting=len(steps) > 1)
+            values, described = _repeat(run, step, output(step), reader, doubted)
             if repeats and (odd := values.keys() ^ repeats[0].keys()):
                 raise Invalid(f"{full_name(*min(odd))} is in only one of the repeats 1 and {number}")
             for key, value in values.items() if repeats else ():
                 if value.unit != repeats[0][key].unit and not value.counter:
                     raise Invalid(mixed_units(*key, (repeats[0][key].unit, value.unit)))
             repeats.append(values)
-        if len(repeats) > 1:
-            check_pooling(repeats, reader, lambda: text_of(output(steps[0])))
+        if doubted is not None:
+            check_pooling(repeats, doubted, reader)
         readings = [
             Reading(
                 metric,
@@ -72,12 +73,12 @@ def _samples(repeats: list[Values], key: tuple[str, Labels]) -> tuple[float, ...
 
 
 def _repeat(
-    run: Run, step: Step, output: Mapping[str, bytes], reader: Reader, *, trusting: bool
+    run: Run, step: Step, output: Mapping[str, bytes], reader: Reader, doubted: set[str] | None
 ) -> tuple[Values, list[Fact]]:
     if step.note:
         raise Invalid(step.note)
     params = dict(run.cell.params)
-    read = read_repeat(text_of(output), reader, params | run.variables, step.wall_time, trusting=trusting)
+    read = read_repeat(text_of(output), reader, params | run.variables, step.wall_time, doubted)
     if "stream" in reader.parsers and "threads" in params:
         for used in {dict(labels).get("threads") for _, labels in read.values} - {None, params["threads"]}:
             raise Invalid(f"the cell has {params['threads']} threads, but its output says {used}")

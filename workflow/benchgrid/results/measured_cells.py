@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from benchgrid.base import folders
 from benchgrid.model.cell import Cell
-from benchgrid.model.metric import Reader
 from benchgrid.model.result import CellResult, Result
 from benchgrid.model.task import Task
 from benchgrid.plan.ancestry import Ancestry, ancestry_of
 from benchgrid.plan.due import Due, newest
 from benchgrid.plan.project import Project
-from benchgrid.results.definitions import Definitions, Way
+from benchgrid.results.definitions import Definitions
 from benchgrid.results.parsed import parse_all
 from benchgrid.results.past import Past, past_of
 from benchgrid.results.stored import StoredResults, acceptances, finished_runs
@@ -41,7 +40,7 @@ def read_cells(
     ancestry = ancestry_of(run.commit for found in runs.values() for run in found)
     definitions, accepted = Definitions(index), acceptances(index)
     imports = [run for run in index.runs if run.kind == "import"]
-    ways = [(run, Way(project.readers.get(run.cell.kernel, Reader()), {})) for run in imports]
+    ways = [(run, definitions.of_import(run, project.readers)) for run in imports]
     currents, pasts = {}, {}
     for task in tasks:
         cell = task.cell

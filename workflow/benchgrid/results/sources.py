@@ -38,10 +38,11 @@ def source_lines(store: Path, run: str, reader: Reader | None) -> dict[Key, list
         text = plain_text(text_of(read_output(store, name, steps[-1])))
     except (Damaged, OSError):
         return {}
+    reader = reader or (Reader.load(record.reader) if record.reader else Reader())
     lines, secrets = text.split("\n"), KnownSecrets([record.command])
     return {
         key: [(number, secrets.mask_text(lines[number - 1])[:_WIDEST]) for number in numbers[:_MOST_LINES]]
-        for key, numbers in line_numbers(text, reader or Reader(), imported=record.kind == "import").items()
+        for key, numbers in line_numbers(text, reader, imported=record.kind == "import").items()
     }
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchgrid.base.digest import content_digest
 from benchgrid.model.cell import Cell
+from benchgrid.model.metric import Reader
 from benchgrid.model.run import Run, Step
 from benchgrid.store.layout import DECLARED, IMPORTED
 from benchgrid.store.runs import RunFolder
@@ -21,20 +22,29 @@ class Importer:
         self._earlier = RunFolder(store, self._folder)
         self._added: set[str] = set()
 
-    def add(self, kernel: str, name: str, content: bytes, when: float) -> bool:
-        """False if the store has it already. The run is named after its content, so copies merge too."""
-        hashed = content_digest(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))[:32]
+    def name_of(self, kernel: str, content: bytes) -> str:
+        """The run is named after its content, so copies merge too."""
+        return f"{self._folder}/{kernel}-{_digest_of(content)}"
+
+    def add(self, kernel: str, name: str, content: bytes, when: float, reader: Reader | None = None) -> bool:
+        """False if the store has it already. `reader` is for a kernel that the config does not have."""
+        hashed = _digest_of(content)
         stem = f"{kernel}-{hashed}"
         if stem in self._added or stem in self._earlier:
             return False
         cell = Cell(self._machine, kernel, "", ())
         record = Run(cell, "import", fingerprint=hashed, started=when, finished=when)
         record.command = f"imported from {name}"
+        record.reader = reader.dump() if reader and any(reader) else {}
         writer = RunWriter(self._store, f"{self._folder}/{stem}", record, self._journal)
         writer.add(Step("import", when, ""), {"stdout": content}, now=False)
         writer.finish("done")
         self._added.add(stem)
         return True
+
+
+def _digest_of(log: bytes) -> str:
+    return content_digest(log.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))[:32]
 
 
 def add_word(store: Path, *words: Run) -> None:

@@ -19,6 +19,8 @@ from benchgrid.store.layout import DECLARED, subfolders
 from benchgrid.store.record import Damaged
 from benchgrid.store.runs import RunFolder, read_output, text_of
 
+_COMPARED = 4  # repeats of a user's table; no answer rests on fewer
+
 
 class Unmeasured(Exception):
     """The answer needs a job."""
@@ -36,6 +38,7 @@ class Ledger(Arena):
         self.unsampled: dict[str, str] = {}  # why a content has no profile
         self._batch, self._store = batch, Path(batch.store)
         self._speeds: dict[str, set[Speed]] = {}
+        self._doubted: dict[str, set[str]] = defaultdict(set)
         self._first_values: dict[str, list[Values]] = defaultdict(list)
         self._replay()
 
@@ -63,11 +66,12 @@ class Ledger(Arena):
         if step.note:
             raise Invalid(step.note)
         reader = self._batch.readers[task.cell.kernel]
-        values = read_repeat(text_of(output), reader, task.variables, step.wall_time, trusting=True).values
-        if len(first_two := self._first_values[content]) < 2:
-            if first_two and first_two[0].keys() == values.keys():
-                check_pooling([*first_two, values], reader, lambda: text_of(output))
-            first_two.append(values)
+        doubted = self._doubted[content]
+        values = read_repeat(text_of(output), reader, task.variables, step.wall_time, doubted).values
+        if len(first := self._first_values[content]) < _COMPARED:
+            first.append(values)
+            if len(first) == _COMPARED and all(other.keys() == values.keys() for other in first):
+                check_pooling(first, doubted, reader)
         speeds = {
             Speed(metric, labels, value.unit, value.better): value.number
             for (metric, labels), value in values.items()

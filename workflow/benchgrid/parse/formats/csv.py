@@ -7,8 +7,8 @@ from collections import deque
 from benchgrid.base.units import is_unit
 from benchgrid.parse.lines import CUT, Line
 from benchgrid.parse.parser import Parser
-from benchgrid.parse.shared.columns import Column, column, unit_of
-from benchgrid.parse.shared.records import Layout, Record, Records, is_measurement, quantity, settle
+from benchgrid.parse.shared.columns import Column, column, quantity, unit_of
+from benchgrid.parse.shared.records import Layout, Record, Records, is_measurement, settle
 from benchgrid.parse.shared.values import is_number
 from benchgrid.parse.shared.verdicts import ABSENT, is_failure
 

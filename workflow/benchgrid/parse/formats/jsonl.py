@@ -9,9 +9,9 @@ from benchgrid.parse.fact import Role
 from benchgrid.parse.lines import CUT
 from benchgrid.parse.parser import Parser
 from benchgrid.parse.shared.alike import Template, template_of
-from benchgrid.parse.shared.columns import UNITLESS, column, label_of, unit_of
+from benchgrid.parse.shared.columns import UNITLESS, column, label_of, quantity, unit_of
 from benchgrid.parse.shared.documents import Number, Repeating, first_document, mended, text_of_json
-from benchgrid.parse.shared.records import Layout, Records, is_measurement, quantity, settle
+from benchgrid.parse.shared.records import Layout, Records, is_measurement, settle
 from benchgrid.parse.shared.values import is_number, precision, scale, snake
 from benchgrid.parse.shared.verdicts import failure_of
 

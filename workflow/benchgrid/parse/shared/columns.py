@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 
-from benchgrid.base.units import BASE_UNITS, base_unit, better_for
-from benchgrid.parse.shared.values import snake
+from benchgrid.base.units import BASE_UNITS, base_unit, better_for, is_unit
+from benchgrid.parse.shared.values import NUMBER, is_number, snake
 
 Kind = Literal["result", "label", "repeat", "info", "verdict", "unit", "unknown"]
 # Which differences in a column leave it open whether its rows are repeats: none, any, those beyond
@@ -24,6 +24,7 @@ class Column(NamedTuple):
 
 INDEX = "index"  # the name for a column that has none
 
+_QUANTITY = re.compile(rf"({NUMBER})\s*+([^\d\s.,][^\d\s]{{0,23}})?")
 _BRACKETED = re.compile(r"([^(\[]*+)[(\[]((?:1/)?[^)\]\d]++)[)\]]")
 _CAMEL_HUMP = re.compile(r"(?:(?<=[a-z]{2})|(?<=[a-z][MUN]s))(?=[A-Z][a-z])")
 _PER_SECOND = re.compile(r"(?:_per_|_|/)s(?:ec|econd)?$", re.IGNORECASE)
@@ -151,6 +152,13 @@ def _is_statistic(word: str) -> bool:
     return word in _STATISTICS or bool(_PERCENTILE.fullmatch(word))
 
 
+def subject_of_statistic(field: Column) -> str | None:
+    """What a result such as `max_time` is a statistic of. None for any other column."""
+    words = field.name.split("_")
+    subject = [word for word in words if not _is_statistic(word)]
+    return "_".join(subject) if field.kind == "result" and subject != words else None
+
+
 def label_of(name: str) -> str:
     """The label for a column that the config names. `repeat` is taken, as every fact has it."""
     return "repeat_column" if name == "repeat" else name
@@ -173,6 +181,15 @@ def is_count(name: str) -> bool:
         "sample_count",
         "iteration_count",
     )
+
+
+def quantity(cell: str) -> tuple[str, str] | None:
+    """The number and unit of a cell such as `3.2` or `3.2 ms`."""
+    if is_number(cell):
+        return cell, ""
+    if (match := _QUANTITY.fullmatch(cell)) and is_unit(unit := unit_of(match[2] or "")):
+        return match[1], unit
+    return None
 
 
 def unit_of(printed: str) -> str:

@@ -14,29 +14,21 @@ from benchgrid.parse.shared.columns import (
     is_outcome,
     is_setting,
     label_of,
+    quantity,
+    subject_of_statistic,
     unit_of,
 )
 from benchgrid.parse.shared.repeats import Repeats
-from benchgrid.parse.shared.values import NUMBER, is_number, precision, scale, snake
+from benchgrid.parse.shared.values import is_number, precision, scale, snake
 from benchgrid.parse.shared.verdicts import ABSENT, FAILED, failure_of, is_failure, is_verdict
 from benchgrid.parse.table import Table
 
-_QUANTITY = re.compile(rf"({NUMBER})\s*+([^\d\s.,][^\d\s]{{0,23}})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d:\d\d")
 _EPOCH_SECONDS = 1e9
 _MOST_LAYOUTS = 1000
 _WITHOUT_UNIT = frozenset(("speedup", "efficiency", "residual", "checksum", "ipc", "accuracy", "loss"))
 
 Record = list[tuple[Column, str]]
-
-
-def quantity(cell: str) -> tuple[str, str] | None:
-    """The number and unit of a cell such as `3.2` or `3.2 ms`."""
-    if is_number(cell):
-        return cell, ""
-    if (match := _QUANTITY.fullmatch(cell)) and is_unit(unit := unit_of(match[2] or "")):
-        return match[1], unit
-    return None
 
 
 def is_measurement(record: Record) -> bool:
@@ -70,7 +62,18 @@ def settle(
     results = [field for field in columns if field.kind == "result"]
     if len(results) == 1 and whole:  # something was measured, and it can only be this
         columns[columns.index(results[0])] = results[0]._replace(doubt="")
-    return _kept_apart(columns)
+    return _kept_apart(_statistics_cleared(columns))
+
+
+def _statistics_cleared(columns: list[Column]) -> list[Column]:
+    """Alone, `max_time` may be a limit. Beside `min_time` or `avg_time` it is the longest."""
+    kinds: Counter[str | None] = Counter(
+        subject for field in columns if (subject := subject_of_statistic(field)) is not None
+    )
+    return [
+        field._replace(doubt="") if field.doubt == "far" and kinds[subject_of_statistic(field)] > 1 else field
+        for field in columns
+    ]
 
 
 def _as_told(header: str, field: Column, told: Mapping[str, str]) -> Column | None:
@@ -160,7 +163,7 @@ class Records:
 
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self._repeats = Repeats(trusting=parser.log.trusting)
+        self._repeats = Repeats(parser.log.doubted)
         self._beside: dict[str, dict[str, Column]] = {}  # by result: the doubtful columns that it came with
         self._absent: dict[Layout, Record] = {}
         self._has_shapes = False  # whether the records so far differ in their doubtful columns

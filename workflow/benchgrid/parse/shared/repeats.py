@@ -3,20 +3,20 @@
 from collections.abc import Collection, Iterable, Mapping
 from math import isclose
 
-from benchgrid.parse.shared.columns import Column
-from benchgrid.parse.shared.values import is_number
+from benchgrid.base.units import to_base
+from benchgrid.parse.shared.columns import Column, quantity
 
 _MOST_REMEMBERED = 200_000
 _NEVER_SET = ("run", "trial")  # unlike `repeat` or `iteration`, these cannot say how much work was done
-_NOISE = 0.1
+NOISE = 0.1
 
 
 class Repeats:
     """Remembers what the columns that may be settings held in the rows so far."""
 
-    def __init__(self, *, trusting: bool) -> None:
-        """If `trusting`, the caller judges the columns named like measures, by comparing several outputs."""
-        self._trusting = trusting
+    def __init__(self, doubted: set[str] | None) -> None:
+        """Given `doubted`, measures that vary widely are only added to it. The caller compares repeats."""
+        self._doubted = doubted
         self._first: dict[int, str] = {}  # by labels and column
         self._has_forgotten = False
         self._counted: dict[str, tuple[int, int]] = {}  # the range of each counter
@@ -60,16 +60,19 @@ class Repeats:
     def _is_suspect(self, field: Column, first: str, cell: str) -> bool:
         if field.doubt == "gaps":
             return field.name in self._gapped
-        if field.doubt == "far" and first and cell:
-            return not (self._trusting and field.kind == "result") and _are_far_apart(first, cell)
-        return True
+        if field.doubt != "far" or not (first and cell):
+            return True
+        if not _are_far_apart(first, cell):
+            return False
+        if self._doubted is None or field.kind != "result":
+            return True
+        self._doubted.add(field.name)
+        return False
 
 
-def _are_far_apart(first: str, second: str) -> bool:
-    (one, _, unit), (other, _, other_unit) = first.partition(" "), second.partition(" ")
-    if not (is_number(one) and is_number(other) and unit == other_unit):
-        return True
-    return not isclose(float(one), float(other), rel_tol=_NOISE)
+def _are_far_apart(*cells: str) -> bool:
+    numbers = [to_base(float(found[0]), found[1])[0] for found in map(quantity, cells) if found]
+    return len(numbers) < len(cells) or not isclose(min(numbers), max(numbers), rel_tol=NOISE)
 
 
 def _objection_to(suspects: list[Column]) -> str:
