@@ -155,9 +155,10 @@ def test_a_launcher_is_noticed_whatever_calls_it(project, measure, two_cpus):
           helper: {<<: *k, run: make bench; $BENCHGRID_AS_RANK true}
           untaken: {<<: *k, run: true || $OUTSIDE/aprun true}
           unasked: {run: make bench}
+          cleared: {<<: *k, run: env -i $OUTSIDE/aprun true}
     """)
     failed = {name: row["detail"] for name, row in rows.items() if row["status"] != "ok"}
-    assert sorted(failed) == ["inside 2", "make 2", "python 2"], failed
+    assert sorted(failed) == ["cleared 2", "inside 2", "make 2", "python 2"], failed
     assert all("`run` called aprun, whose ranks were not observed" in detail for detail in failed.values())
     assert "the last part of the `launcher`" in failed["inside 2"]
     assert rows["unasked"]["ran_on"].startswith("ranks not observed")

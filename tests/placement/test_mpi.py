@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -113,6 +114,66 @@ def test_a_helpers_launch_does_not_vouch_for_one_that_passed_the_hooks(project, 
     assert said("own") == ["agent"]
 
 
+def test_launches_count_together_only_if_they_run_at_one_time(project, measure, two_cpus):
+    mpirun = os.path.basename(needs.program("mpirun.mpich"))
+    # Each rank waits until two have arrived.
+    project.write(
+        "meet",
+        "#!/bin/sh\ntouch at$$; until [ $(ls at* | wc -l) -gt 1 ]; do sleep 0.01; done\n",
+        executable=True,
+    )
+    project.write("both.sh", f"for i in 1 2; do {mpirun} -np 1 ./meet & done; wait\n")
+    rows = measure(f"""
+        kernels:
+          beside: {{run: sh both.sh, sources: meet, params: {{ranks: [1, 2]}}}}
+          in_turn: {{run: "{mpirun} -np 1 true; {mpirun} -np 1 echo '&'", params: {{ranks: [1, 2]}}}}
+          nested: {{run: {mpirun} -np 1 env -u PMI_FD {mpirun} -np 2 ./meet, params: {{ranks: 2}}}}
+          version: {{launcher: {mpirun} -np 2, run: {mpirun} --version}}
+    """)
+    assert [name for name, row in rows.items() if row["status"] != "ok"] == ["beside 1", "in_turn 2"]
+
+
+def test_ranks_that_are_worlds_of_their_own_are_no_mpi_job(project, slurm, measure, said, two_cpus):
+    source = """#include <mpi.h>
+        #include <stdio.h>
+        int main() { int n; MPI_Init(0, 0); MPI_Comm_size(MPI_COMM_WORLD, &n); printf("rate: %d\\n", n);
+        return MPI_Finalize(); }"""
+    for mpi in ("mpich", "openmpi"):
+        command = [needs.program(f"mpicc.{mpi}"), "-xc", "-", "-o", project.outside / mpi]
+        subprocess.run(command, input=source, text=True, check=True)
+    config = """
+        machines: {c: {scheduler: slurm, env: {HYDRA_IFACE: lo}}, here: {}}
+        kernels:
+          bare: &k {launcher: srun, run: $OUTSIDE/mpich, resources: {ranks: 2}, machines: [c], metrics: WORLD}
+          in_run: {<<: *k, launcher: '', run: srun -n 2 $OUTSIDE/mpich}
+          pmi2: {<<: *k, launcher: srun --mpi=pmi2}
+          copies: {<<: *k, launcher: srun --mpi=none}
+          mpich: &here {<<: *k, machines: [here], launcher: mpirun.mpich -n 2}
+          crossed: {<<: *here, launcher: mpirun.openmpi -n 2}
+          open_mpi: {<<: *here, launcher: mpirun.openmpi -n 2, run: $OUTSIDE/openmpi}
+          crossed_back: {<<: *here, run: $OUTSIDE/openmpi}
+    """
+    measure(config.replace("WORLD", "{rate: {pattern: 'rate: (.*)', take: min}}"), "slurm")
+    failed = {name: row["detail"] for name, row in measure().items() if row["status"] != "ok"}
+    assert sorted(failed) == ["bare", "crossed", "crossed_back", "in_run"], failed
+    assert all("each was alone as rank 0 of 1" in detail for detail in failed.values()), failed
+    worlds = {row["kernel"]: float(row["value"]) for row in project.rows(metric="rate", status="ok")}
+    assert worlds == {"pmi2": 2, "copies": 1, "mpich": 2, "open_mpi": 2}
+
+
+def test_the_functions_of_ranks_that_run_starts_are_sampled(project, measure, two_cpus):
+    for name in ("mpirun.openmpi", "perf"):
+        needs.program(name)
+    measure("""
+        kernels:
+          k:
+            run: mpirun.openmpi -np 2 awk 'BEGIN { for (i = 0; i < 3e6; i++); }'
+            resources: {ranks: 2}
+            counters: [hotspots]
+    """)
+    assert project.rows(metric="function_time"), project.rows()
+
+
 def test_ranks_report_from_a_folder_with_spaces(project, measure, two_cpus):
     for name in ("mpirun.openmpi", "mpirun.mpich"):
         needs.program(name)
@@ -133,6 +194,8 @@ def test_intel_mpi_leaves_the_binding_to_the_cell_and_its_ranks_are_seen(project
     rows = measure(f"""
         kernels:
           launched: {{launcher: {mpirun} -n 2, run: SAY launched CPUS}}
+          copy: {{run: {mpirun.replace("mpirun", "mpiexec")} -n 2 true, resources: {{ranks: 2}}}}
+          untaken: {{run: /bin/true || mpirun true, params: {{threads: 2}}}}
           inside: {{run: '{mpirun} -n {{n}} true', params: {{n: [1, 2]}}, resources: {{ranks: 2}}}}
     """)
     assert [name for name, row in rows.items() if row["status"] != "ok"] == ["inside 1"]

@@ -56,6 +56,7 @@ class Shell:
     image: str
     placement: Placement
     prelude: str = ""  # shell text that ends in "; ", directly before the program or an untimed script
+    sampler: tuple[str, ...] = ()  # a command before the shell of each of the launcher's ranks, or of `run`
     untimed_view: View = UNGUARDED  # how the build and `prepare` see the project
     timed_view: View = UNGUARDED
 
@@ -132,7 +133,7 @@ class Shell:
         if task.launcher:
             argv = [BASH, *_STRICT, script]
         else:
-            argv = [*self.placement.prefix, *self._shell(script, folder, piped, view)]
+            argv = [*self.placement.prefix, *self.sampler, *self._shell(script, folder, piped, view)]
         settings = self.placement.for_launcher
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
@@ -147,11 +148,11 @@ class Shell:
             script = escort.escorted(script, reports, placing, stays_if=escort.staying_test(self.task))
             again = f'{shlex.join([BASH, *_STRICT])} "$BASH_EXECUTION_STRING"'
             script = rank_view.entering(view.of_ranks, reports, again) + script
-            return [*self.placement.prefix, *self._shell(script, folder, piped, view)]
+            return [*self.placement.prefix, *self.sampler, *self._shell(script, folder, piped, view)]
         shell = self._shell(escort.escorted(script, reports, setup=self._timed_setup), folder, piped, view)
         # With -p, bash does not read the file that BASH_ENV names, as Lmod has it do.
         outside = [BASH, "--norc", "-p", "-c", escort.placed_outside(reports, placing), "rank"]
-        return [*self.placement.prefix, *outside, *shell]
+        return [*self.placement.prefix, *self.sampler, *outside, *shell]
 
     def _python_path(self, own: dict[str, str]) -> str | None:
         return own.get("PYTHONPATH") or (None if self.image else os.environ.get("PYTHONPATH"))

@@ -12,7 +12,7 @@ from benchgrid.measure.environment import inherited
 from benchgrid.measure.files import snapshots
 from benchgrid.measure.job import Job
 from benchgrid.measure.leftovers import Leftover
-from benchgrid.measure.placing import hooks, observe, unwatched
+from benchgrid.measure.placing import hooks, observe, unwatched, world
 from benchgrid.measure.placing.binding import STARTS_STEPS, has_own_ranks_watched
 from benchgrid.measure.placing.marks import marks_of
 from benchgrid.measure.placing.usage import Bystanders
@@ -68,7 +68,8 @@ def timed_repeat(
             task, shell.placement, job.node, own.ranks, launched=launched.ranks, unwatched=launcher
         )
         step.placement = {"ran_on": observed.in_words(), "nodes": observed.record()}
-        if mismatch := observed.mismatch(platform.node()):
+        apart = world.estrangement(task, launched.ranks or own.ranks, seen.unhooked) if seen else ""
+        if mismatch := observed.mismatch(platform.node()) or apart:
             step.failure = mismatch
             return repeat._replace(status="failed", detail=mismatch)
         if marks := marks | _marks(task, ended, launched.ranks or own.ranks, others):

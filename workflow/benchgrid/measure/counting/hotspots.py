@@ -42,7 +42,7 @@ def sample(job: Job, shell: Shell, folder: Path, seconds: float) -> tuple[Ended,
         shell,
         # In a subshell, neither the script's `exec` nor its own trap takes the place of the sampler's trap.
         task=task if task.builtin else replace(task, run=f"(\n{task.run}\n)"),
-        placement=shell.placement._replace(prefix=(*shell.placement.prefix, *wrapper)),
+        sampler=wrapper,
         prelude=sampler.PRELUDE,
     )
     with job.node_to_itself():

@@ -10,10 +10,10 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchgrid.base.groups import grouped
-from benchgrid.measure.placing import gpus, observe, rank_view, ranks, stand_ins
-from benchgrid.measure.placing.binding import AS_RANK, uses_background
+from benchgrid.measure.placing import observe, rank_view, ranks, stand_ins
+from benchgrid.measure.placing.binding import AS_RANK
 from benchgrid.measure.placing.escort import escorted
+from benchgrid.measure.placing.launches import INSIDE, widest
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.read_only import ReadOnly
 from benchgrid.measure.software.traces import LEAVE_HOOKED
@@ -30,7 +30,9 @@ _PLAIN_PATH = re.compile(r"[\w/.+@-]+")
 _BY_USER, BY_AGENT = "user-", "mpirun"  # how the names of their launches start
 # Launchers also find a program in the working directory, and mpirun in its --path.
 _START = f"""\
-if [ "${{1-}}" = --launch ]; then export BENCHGRID_LAUNCH="$2-${{PMIX_NAMESPACE-}}"; _bg_launch=; shift 2
+if [ "${{1-}}" = --launch ]; then
+    export BENCHGRID_LAUNCH="$2-${{PMIX_NAMESPACE-}}${{BENCHGRID_LAUNCH:+{INSIDE}$BENCHGRID_LAUNCH}}"
+    _bg_launch=; shift 2
 else _bg_launch={_BY_USER}; fi
 _bg_launch=$_bg_launch${{BENCHGRID_LAUNCH-}}
 {LEAVE_HOOKED}
@@ -71,20 +73,11 @@ def install(
 
 
 def reports(task: Task, scratch: Path, own_host: str) -> observe.Reports:
-    """With the ranks of the widest launch. If the user has pointed out ranks, only those count."""
+    """With the most ranks that ran at once. If the user has pointed out ranks, only those count."""
     found = observe.take_reports(scratch / _FOLDER, {"stdout": b"", "stderr": b""}, own_host)
     pointed_out = [rank for rank in found.ranks if rank.launch.startswith(_BY_USER)]
-    has_agent = any((scratch / _FOLDER).glob(f"*/{_HAS_AGENT}"))
-    found, counted = (
-        found._replace(pointed_out=bool(pointed_out), has_agent=has_agent),
-        pointed_out or found.ranks,
+    return found._replace(
+        ranks=widest(task, pointed_out or found.ranks, found.delays),
+        pointed_out=bool(pointed_out),
+        has_agent=any((scratch / _FOLDER).glob(f"*/{_HAS_AGENT}")),
     )
-    if uses_background(task) and len(counted) == task.needs.ranks:  # its launches run side by side
-        return found._replace(ranks=counted)
-    launches = grouped(counted, lambda rank: rank.launch)
-
-    def width(launch: list[observe.Rank]) -> tuple[int, bool, int]:
-        has_gpus = any(rank.env.get(name) for rank in launch for name in gpus.LISTS)
-        return len(launch), has_gpus, sum(len(rank.cpus) for rank in launch)
-
-    return found._replace(ranks=max(launches.values(), key=width, default=[]))

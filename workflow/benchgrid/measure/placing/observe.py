@@ -8,7 +8,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,10 @@ from benchgrid.measure.leftovers import Leftover
 from benchgrid.measure.placing import gpus
 from benchgrid.measure.placing.delays import Delay, held_up
 
+PMI, PMIX = ("PMI_FD", "PMI_PORT"), ("PMIX_RANK", "OMPI_COMM_WORLD_SIZE")  # how MPI ranks find each other
 VARIABLES = (
+    *PMI,
+    *PMIX,
     *THREAD_COUNTS,
     *(gpus.CUDA, gpus.ROCR, gpus.HIP),
     *("SLURM_STEP_GPUS", "SLURM_STEP_ID", "SLURMD_NODENAME", "LIKWID_PIN"),
@@ -47,6 +50,7 @@ class Reports(NamedTuple):
     leftovers: list[Leftover]
     seconds: float = 0.0  # for how long our own lines held the ranks up
     pointed_out: bool = False  # the user has said which processes are the ranks
+    delays: Sequence[Delay] = ()
     has_agent: bool = False  # any Open MPI has its ranks report
 
 
@@ -91,7 +95,7 @@ def take_reports(parent: Path, output: dict[str, bytes], own_host: str) -> Repor
             elif kind == "took":
                 for phase, began, ended in (field.split(" ") for field in fields):
                     delays.append(Delay(host, launch, phase, _seconds(began), _seconds(ended)))
-    return Reports(ranks, leftovers, held_up(delays))
+    return Reports(ranks, leftovers, held_up(delays), delays=delays)
 
 
 def _seconds(clock: str) -> float:

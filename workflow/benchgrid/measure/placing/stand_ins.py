@@ -94,7 +94,9 @@ _CHOOSE = """\
 _bg_stand_ins=
 if [ "${{SLURM_JOB_ID-}}" ] && command -v srun >/dev/null; then _bg_stand_ins={folder}/srun:; fi
 if _bg_hydra=$(command -v mpiexec.hydra); then for _bg_name in {names}; do
-    if [ "$(command -v $_bg_name)" -ef "$_bg_hydra" ]; then
+    if _bg_path=$(command -v $_bg_name) &&
+        {{ [ "$_bg_path" -ef "$_bg_hydra" ] || cmp -s "$_bg_path" "$_bg_hydra"; }}
+    then
         _bg_stand_ins={folder}/$_bg_name:$_bg_stand_ins
     fi
 done; fi"""

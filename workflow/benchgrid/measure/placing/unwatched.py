@@ -24,7 +24,7 @@ def launcher_in(seen: Seen, launched: Reports, task: Task) -> str:
     unwatched, ran_open_mpi = set(), False
     by_agent = any(rank.launch.startswith(BY_AGENT) for rank in launched.ranks)
     for program, libraries in seen.unhooked:
-        if not LAUNCHER.fullmatch(name := os.path.basename(program)):
+        if not LAUNCHER.fullmatch(name := os.path.basename(program)) or _only_says_its_version(name, task):
             continue
         # One that is linked statically shows only by its ranks.
         is_open_mpi = any(map(_OF_OPEN_MPI.search, libraries)) or (by_agent and name in _NAMES_OF_OPEN_MPI)
@@ -35,5 +35,14 @@ def launcher_in(seen: Seen, launched: Reports, task: Task) -> str:
     if ran_open_mpi and task.needs.nodes > 1:
         unwatched -= _START_DAEMONS
     if not (launched.ranks or task.launcher):
-        unwatched.update(filter(LAUNCHER.fullmatch, seen.untraceable))
+        # A script that only wraps another launcher, as Intel's mpirun does, shows by that one.
+        named = (name for name in seen.untraceable if LAUNCHER.fullmatch(name))
+        unwatched.update(
+            name for name in named if not any(map(LAUNCHER.fullmatch, seen.untraceable[name] - {name}))
+        )
     return min(unwatched, default="")
+
+
+def _only_says_its_version(name: str, task: Task) -> bool:
+    following = re.findall(rf"(?<![\w.]){re.escape(name)}(?![\w.]) *([\w-]*)", task.run)
+    return bool(following) and set(following) <= {"--version", "-V"}

@@ -19,6 +19,9 @@ from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software, united
 
 _CHANGES_SEARCH = re.compile(r"\b(module|ml|source|conda|spack|eval)\s|PATH=|(^|[;&(\n])\s*\.\s")
+_DROPS_THE_TRACE = re.compile(
+    r"\b(env +(-i|-|--ignore-environment)|sudo|apptainer|singularity|docker|podman) "
+)
 _CACHE = re.compile(r".*/\.?(cache|triton|cupy|nv)/")
 # Wrappers look at these, which differ between terminals, and between a terminal and cron.
 _OF_A_TERMINAL = re.compile(
@@ -35,7 +38,8 @@ class Seen:
     programs: list[str] = field(default_factory=list)  # those that the loader reported, in order
     scripts: list[str] = field(default_factory=list)  # the programs that it cannot report
     unhooked: list[Started] = field(default_factory=list)
-    untraceable: set[str] = field(default_factory=set)  # names in the script that may have run unreported
+    # The names in the script that may have run unreported. Each has the words in it, if it is a script too.
+    untraceable: dict[str, frozenset[str]] = field(default_factory=dict)
     libraries: list[str] = field(default_factory=list)
     shell: dict[str, str] = field(default_factory=dict)  # its variables after setup
     modules: list[str] = field(default_factory=list)
@@ -111,14 +115,18 @@ class Observation:
         seen.software, seen.untraceable = united(*parts), self._untraceable(seen)
         return seen
 
-    def _untraceable(self, seen: Seen) -> set[str]:
-        """Those of scripts and static programs; or all, in an image without glibc's loader."""
-        names = set(map(os.path.basename, seen.scripts))
-        if self._in_image and not seen.programs:
-            names |= self._mentions.words
-        executables = (file.path for file in self._task.run_files if file.executable and file.path[0] != "/")
-        names |= self._mentions.words.intersection(map(os.path.basename, executables))
-        return names - self._texts.words_only_around()
+    def _untraceable(self, seen: Seen) -> dict[str, frozenset[str]]:
+        """Those of scripts and static programs; or all, where the loader's trace does not reach."""
+        words, none = self._mentions.words, frozenset[str]()
+        own = (file.path for file in self._task.run_files if file.executable and file.path[0] != "/")
+        names = dict.fromkeys(words.intersection(map(os.path.basename, own)), none)
+        for path in seen.scripts:
+            text = os.fsdecode(self._witness.head_of(path))
+            names[os.path.basename(path)] = mentions.in_script(path, text).words
+        if (self._in_image and not seen.programs) or _DROPS_THE_TRACE.search(self._texts.script):
+            names = dict.fromkeys(words, none)
+        around = self._texts.words_only_around() if names else none
+        return {name: inner for name, inner in names.items() if name not in around}
 
     def _programs(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:
         recorder, search_path = self._witness.recorder, _search_path(shells)
