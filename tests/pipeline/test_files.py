@@ -133,7 +133,10 @@ def test_a_link_to_another_file_system_is_used_in_place_or_refused(bench):
         with pytest.raises(BenchgridError, match=r"scratch leads to .* in_place"):
             bench.due()
         os.symlink("/dev/null", "device")
-        for other in ("mkdir -p scratch/new/job", "dd of=scratch/old", "fio --filename=device"):
+        os.mkdir("deep")
+        os.symlink(elsewhere, "deep/fastscratch")
+        others = ("mkdir -p scratch/new/job", "dd of=scratch/old", "fio --filename=device")
+        for other in (*others, "cd deep; fio --directory=fastscratch"):
             bench.kernel(f"run: {other}")
             with pytest.raises(BenchgridError, match=r"(scratch|device) leads to"):
                 bench.due()

@@ -37,6 +37,9 @@ WRITERS = {
     "python": "run: python3 home.py",
     "submit_folder": "run: python3 submitted.py",
     "header_then_append": "run: 'echo new >HERE/data/result.h5; echo new >>HERE/data/result.h5'",
+    "outside_deck": "run: 'sh deck.sh OUT/deck'",
+    "link_in_place": "in_place: scratch, run: 'cd scratch; echo new >restart'",
+    "word_like_a_helper": "run: 'sh write.sh HERE/data/result.h5 pbsor sshash mount wall'",
     "out_of_in_place": "in_place: scratch, run: 'cd scratch; echo new >../data/result.h5'",
 }
 
@@ -55,6 +58,9 @@ def writers(bench, data, monkeypatch):
     monkeypatch.setenv("HOME", str(top))
     monkeypatch.setenv("SLURM_SUBMIT_DIR", os.getcwd())
     Path("scratch").mkdir()
+    Path("scratch/restart").symlink_to("../data/result.h5")
+    bench.write("OUT/deck", f"out {data}\n")
+    bench.write("deck.sh", 'read -r _ path <"$1"; echo new >"$path"')
     (bench.out / "link").symlink_to(data.parent)
     (bench.out / "top").symlink_to(top)
     bench.write("own.sh", f"echo new | tee {data}")
@@ -119,6 +125,23 @@ def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, 
     bench.configure(f"{machine}\n{folders.CONFIG.read_text()}")
     assert {row["status"] for row in invoke()} == {"ok"}
     assert Path("log").read_text() == "oldold"
+
+
+def test_a_cache_that_the_cell_itself_names_is_made_and_writable(bench, data, namespaces):
+    run = "cat HERE/data/result.h5; touch $CCACHE_DIR/a $TRITON_CACHE_DIR/b"
+    own = "env: {CCACHE_DIR: HERE/.ccache}, setup: export TRITON_CACHE_DIR=HERE/.triton"
+    configure(bench, {"k": f"{own}, run: '{run}'"})
+    assert {row["status"] for row in invoke()} == {"ok"}
+    assert Path(".ccache/a").exists() and Path(".triton/b").exists()
+
+
+def test_without_a_view_the_files_that_start_like_a_named_prefix_are_kept(bench, data):
+    bench.write("OUT/bin/ssh", '#!/bin/sh\necho "$$" >"$2.h5"')
+    configure(bench, {"k": "run: ssh node HERE/data/result"})
+    invoke()
+    (row,) = invoke()
+    oldest = row["detail"].partition("The earlier content is in ")[2].partition(", then in ")[0]
+    assert Path(oldest, "data/result.h5").read_text() == "old"
 
 
 def test_a_wrapper_with_an_archive_and_a_terminals_variables_makes_nothing_due(bench, monkeypatch):

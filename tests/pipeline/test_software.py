@@ -596,3 +596,44 @@ def test_a_folder_that_is_too_large_to_watch_is_named_and_the_result_stands(benc
     assert bench.rates() == [1] and not bench.due()
     assert "images holds more than 100,000 files" in bench.rows[0]["detail"]
     shutil.rmtree(bench.out / "images")
+
+
+@pytest.mark.parametrize(
+    ("run", "data"),
+    [
+        ("cd HERE && sh go.sh", "data/in"),
+        ("sh deck.sh OUT/deck", "OUT/named"),
+        ("tool", "OUT/settings"),
+    ],
+)
+def test_data_that_is_reached_in_two_steps_counts(bench, run, data):
+    bench.write("go.sh", "cat data/in")
+    bench.write("deck.sh", 'cat $(cut -d" " -f2 "$1")')
+    bench.write("OUT/deck", "mesh OUT/named")
+    bench.write("OUT/bin/tool", '#!/bin/sh\ncat "$(dirname "$0")/../settings"')
+    bench.kernel(f"run: '{run.replace('HERE', os.getcwd())}'")
+    for rate in (1, 2):
+        bench.write(data, f"rate: {rate}\n")
+        assert bench.rates() == [rate]
+    bench.write("data/other", "unrelated")
+    assert not bench.due()
+
+
+def test_a_variable_that_an_awk_program_reads_counts(bench, monkeypatch):
+    bench.write("rate.awk", 'BEGIN { print "rate:", ENVIRON["SPEED"] }')
+    bench.kernel("run: awk -f rate.awk")
+    for rate in (1, 2):
+        monkeypatch.setenv("SPEED", str(rate))
+        assert bench.rates() == [rate]
+
+
+@pytest.mark.parametrize("build", ["ls HERE >listed", "true || cmake -S . -B made"])
+def test_logs_at_the_projects_top_are_none_of_its_sources(bench, build):
+    bench.write("CMakeLists.txt", "")
+    bench.kernel(f"build: '{build.replace('HERE', os.getcwd())}', run: 'echo rate: 1'")
+    assert bench.rates() == [1]
+    for name in ("run.log", "slurm-17.out", "night.o17"):
+        bench.write(name, "Due: 1 of 1 cells")
+    assert not bench.due()
+    bench.write("main.c", "")
+    assert bench.due()

@@ -110,6 +110,10 @@ def test_a_container_cannot_write_to_the_project_under_any_name(project, measure
           same: {{run: sh write.sh {data}, container_args: [--containall, --bind, {here}]}}
           bound: {{run: sh write.sh /d/result.h5, container_args: [-B, '/etc:/e,{here}/data:/d:rw']}}
           above: {{run: sh write.sh /mnt/project/data/result.h5, container_args: '--bind={here.parent}:/mnt'}}
+          joined: {{run: sh write.sh /p/data/result.h5, container_args: '-eB{here}:/p'}}
+          variable:
+            launcher: env APPTAINER_BIND={here}:/p
+            run: sh write.sh /p/data/result.h5
           mounted: {{run: sh write.sh /r, container_args: [--mount, 'type=bind,src={data},dst=/r']}}
           reader:
             build: cp $DATA/result.h5 built
@@ -119,6 +123,17 @@ def test_a_container_cannot_write_to_the_project_under_any_name(project, measure
     """)
     assert_only_readers_are_ok(rows, data)
     assert (here / "state/count").read_text() == "oldold"
+
+
+def test_data_that_a_container_reads_through_a_bind_makes_it_due(project, measure):
+    image = os.environ.get("BENCHGRID_TEST_DEBIAN") or needs.absent("BENCHGRID_TEST_DEBIAN names no image")
+    project.env |= apptainer_env()
+    kernel = f"{{run: cat /opt/d/rate, container_args: [-B, '{project.outside}/d:/opt/d'], metrics: RATE}}"
+    project.configure(f"{{repeats: 1, container: {image}, kernels: {{k: {kernel}}}}}")
+    for rate in (1, 2):
+        project.write("../d/rate", f"rate: {rate}")
+        measure()
+        assert project.values("kernel") == {"k": rate * 1e9}
 
 
 def test_an_ordinary_users_ranks_can_read_each_others_memory_in_the_view():

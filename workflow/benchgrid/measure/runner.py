@@ -20,6 +20,7 @@ from benchgrid.store.record import Damaged
 from benchgrid.store.runs import RunFolder
 
 _ALTERNATING = 12
+_MOST_REASONS = 3
 Numbered = tuple[int, Task]
 
 
@@ -65,7 +66,7 @@ class Runner:
             (number, task) for number, task in enumerate(job.batch.tasks) if number not in self._finished
         ]
         self._builds = Builds(job, (task for _, task in self._left))
-        self._changed = ""
+        self._changed: list[str] = []  # why cells were left unmeasured
 
     def measure(self) -> Ending:
         job = self._job
@@ -82,7 +83,7 @@ class Runner:
         except OutOfTime:
             state = "more"
         job.journal.flush()
-        return Ending(state, self._changed, len(self._finished))
+        return Ending(state, ". ".join(self._changed[:_MOST_REASONS]), len(self._finished))
 
     def _take_turns(self, group: list[Numbered]) -> None:
         """Measure cells from the front of `group`, a repeat of each in turn.
@@ -122,7 +123,7 @@ class Runner:
         except StopIteration:
             self._finished.add(number)
         except InputChanged as reason:
-            self._changed = str(reason)
+            self._changed.append(str(reason))
         return ""
 
 

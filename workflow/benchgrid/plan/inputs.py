@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from benchgrid.base.digest import digest
+from benchgrid.base.paths import lies_in
+from benchgrid.measure.software.left_out import is_a_log_in
 from benchgrid.model.task import File, Task
 from benchgrid.plan.files import ProjectFiles, contents
 from benchgrid.plan.walk import is_compiled, is_environment
@@ -14,6 +16,7 @@ from benchgrid.plan.words import absolute_outputs, places_to_build, script_words
 _CMAKE_LISTS = "CMakeLists.txt"
 _CMAKE = re.compile(r"\bcmake\s((?:\\\n|[^\n;&|)])*)")
 _FOLDER_AROUND = re.compile(r"""(?:^|\s)(?:-S\s*)?["']?(\.\.?|\$PWD|\$\{PWD\})"?((?:/\.\.)*)/?["']?(?!\S)""")
+_CD = re.compile(r"\bcd +([\w.][\w./-]*)")
 _MKDIR = re.compile(r"\bmkdir ([^\n;&|]*)")
 
 
@@ -41,7 +44,9 @@ def attach_files(
         build = build.union(_cmake_sources(task.build, build, files))
     run = frozenset(files.named(late, system=system)).union(data)
     written = (os.path.dirname(path) for path in script_words(task.run).written)
-    for word in files.links_among([*late, *(path for path in written if not _lies_in(path, task.in_place))]):
+    entered = (f"{folder}/{word}" for folder in _CD.findall(task.run) for word in script_words(task.run).read)
+    others = (path for path in (*written, *entered) if not _lies_in(path, task.in_place))
+    for word in files.links_among([*late, *others]):
         _refuse_if_the_place_matters(word, declared)
     # What the cell makes itself is no input, although an old copy may lie in the project.
     made = script_words(task.build).built | script_words(task.prepare).built
@@ -59,9 +64,7 @@ def attach_files(
 
 
 def _lies_in(path: str, folders: Iterable[str]) -> bool:
-    return f"{os.path.normpath(os.path.expanduser(path))}/".startswith(
-        tuple(f"{folder}/" for folder in folders)
-    )
+    return lies_in(os.path.normpath(os.path.expanduser(path)), *folders)
 
 
 def _outermost(paths: Sequence[str]) -> list[str]:
@@ -107,7 +110,7 @@ def _cmake_sources(build: str, named: Iterable[File], files: ProjectFiles) -> It
     # A config that lists the top file among its sources has said which files the build needs.
     if not folder or not os.path.isfile(lists) or any(file.path == lists for file in named):
         return ()
-    return files.declared(folder)
+    return (file for file in files.declared(folder) if not is_a_log_in(os.getcwd(), file.source))
 
 
 def _cmake_source_folder(build: str) -> str:

@@ -17,10 +17,13 @@ from benchgrid.measure.commands import Shell
 from benchgrid.measure.placing.binding import LAUNCHER, MPIRUN
 from benchgrid.measure.read_only import ReadOnly
 from benchgrid.measure.software import mentions
+from benchgrid.measure.software.witness import SYSTEM_PROGRAMS
 
 _START_CONTAINERS = ("apptainer", "singularity", "docker", "podman", "enroot", "shifter")
-# These call a setuid helper without being setuid themselves, or check who owns the system's files.
-_NEED_THE_HOST = ("pbs", "aprun", "ssh", "scp", "likwid-", *_START_CONTAINERS)
+# These are setuid, call a helper that is, or check who owns the system's files.
+_NEED_THE_HOST = re.compile(
+    rf"sudo|doas|fusermount3?|pbs(dsh|_\w+)|aprun|ssh|scp|likwid-\w+|{'|'.join(_START_CONTAINERS)}"
+)
 # After these, a rank would not find our Python, or Python's start would be counted as the program's work.
 _BEFORE_A_RANK = re.compile(rf"(?<![\w-])(perf |time |likwid-|--container|{'|'.join(_START_CONTAINERS)})")
 
@@ -56,12 +59,17 @@ class Confinement:
         return any(self._in_a_job or not MPIRUN.match(word) for word in launchers)
 
     def _needs_the_host(self, words: frozenset[str]) -> bool:
-        return any(word.startswith(_NEED_THE_HOST) or _is_setuid(self._program(word)) for word in words)
+        return any(
+            _NEED_THE_HOST.fullmatch(word) or _is_a_sites_helper(self._program(word)) for word in words
+        )
 
     @cached_property
     def _has_namespaces(self) -> bool:
         return ReadOnly(self._project).is_possible()
 
 
-def _is_setuid(program: str) -> bool:
-    return bool(program and Path(program).stat().st_mode & (stat.S_ISUID | stat.S_ISGID))
+def _is_a_sites_helper(program: str) -> bool:
+    """The system's own setuid programs have names that any text may hold, such as `at` and `wall`."""
+    if not program or program.startswith(SYSTEM_PROGRAMS):
+        return False
+    return bool(Path(program).stat().st_mode & (stat.S_ISUID | stat.S_ISGID))

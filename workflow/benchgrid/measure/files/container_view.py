@@ -1,40 +1,11 @@
 """The mounts that make the project read-only in a container, wherever it appears there."""
 
-import csv
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable
 
 from benchgrid.base.paths import lies_in
+from benchgrid.measure.binds import Bind
 from benchgrid.measure.read_only import Mount, ReadOnly
-
-Bind = tuple[str, str]  # a real path of the host, and where the container shows it
-_BINDS = re.compile(r"(APPTAINER|SINGULARITY)_BIND(PATH)?|--bind|-B|--home|-H")
-_MOUNTS = re.compile(r"(APPTAINER|SINGULARITY)_MOUNT|--mount")
-
-
-def binds_of(arguments: Sequence[str], variables: Mapping[str, str]) -> Iterator[Bind]:
-    """Those that the user asks for. A relative path means the work folder's copy."""
-    words = [part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])]
-    for option, text in (*pairwise(words), *variables.items()):
-        if _BINDS.fullmatch(option):
-            found = [[*bind.split(":"), ""][:2] for bind in text.split(",")]
-        elif _MOUNTS.fullmatch(option):
-            found = [_ends_of(fields) for fields in csv.reader(text.splitlines())]
-        else:
-            continue
-        for source, target in found:
-            if os.path.isabs(source):
-                yield os.path.realpath(source), target or source
-
-
-def _ends_of(fields: list[str]) -> list[str]:
-    given = dict(field.split("=", 1) for field in fields if "=" in field)
-    return [
-        given.get("source") or given.get("src", ""),
-        given.get("destination") or given.get("dst") or given.get("target", ""),
-    ]
 
 
 def mounts_for(view: ReadOnly, binds: Iterable[Bind]) -> tuple[Mount, ...]:

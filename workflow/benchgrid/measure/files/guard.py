@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from benchgrid.base.paths import lies_in
+from benchgrid.measure.binds import Bind, binds_of
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.files import container_view, frozen, imports
 from benchgrid.measure.files.confinement import Confined, Confinement
@@ -33,6 +34,7 @@ _UNTIMED = ("build", "prepare")
 # Tools set these to the project by themselves, so they count only for a cell that names them.
 _SET_BY_TOOLS = re.compile(r"(BENCHGRID|SNAKEMAKE|GIT|GITHUB|RUNNER|CI|DIRENV|VSCODE|PIXI)_.*|WORKSPACE")
 _NAMES_A_WRITABLE_FOLDER = re.compile(r".*CACHE_?(DIR|HOME|PATH)|VIRTUAL_ENV|CONDA_PREFIX")
+_ASSIGNED = re.compile(r"""\b([A-Z_]+)=["']?([^\s"';]+)""")
 _USER_SITE = os.path.expanduser("~/.local")
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
@@ -74,13 +76,13 @@ class Guard:
         mentioned = self._mentioned(task, texts)
         spelt = self._spelt_by(task, texts, mentioned) | self._spelt_in_inputs(task)
         imported = self._imported_from(task, mentioned)
-        binds = (
-            list(container_view.binds_of(task.container_args, self._witness.inherited)) if shell.image else []
-        )
+        binds = binds_of(task, self._witness.inherited)
         possible = {path.removesuffix("\0") for path in spelt} | imported | self._renamed_by(binds)
+        if task.in_place:  # what lies there may link to the rest of the project, or name it
+            possible.add(self._project)
         if any(text.script for text in texts):
             possible |= self._in_callers_variables
-        free = self._writable(task, mentioned) if possible else ()
+        free = self._writable(task, texts, mentioned) if possible else ()
         if all(lies_in(path, *free) for path in possible):
             return _Protection()
         inner = mentioned.words - frozenset.intersection(*(text.words_only_around() for text in texts))
@@ -101,7 +103,7 @@ class Guard:
         confined: Confined,
         free: tuple[str, ...],
         imported: frozenset[str],
-        binds: list[container_view.Bind],
+        binds: list[Bind],
     ) -> View:
         if confined is Confined.NOTHING:
             return UNGUARDED
@@ -110,7 +112,7 @@ class Guard:
         project = ReadOnly(self._project, (*free, *self._bytecode_folders(imported)))
         return View(of_command=project if confined is Confined.COMMAND else None, of_ranks=project)
 
-    def _renamed_by(self, binds: list[container_view.Bind]) -> set[str]:
+    def _renamed_by(self, binds: list[Bind]) -> set[str]:
         """The parts of the project that a container shows under a name which no spelling gives away."""
         sources = {source for source, target in binds if source != target}
         return self._in_project(self._project if lies_in(self._project, path) else path for path in sources)
@@ -194,14 +196,24 @@ class Guard:
     def _always_writable(self) -> set[str]:
         """Python caches its bytecode in an environment, and like other tools is slower if it cannot."""
         tops = (f"{self._project}/{name}" for name in os.listdir(self._project))
-        variables = self._witness.inherited
-        named = (text for name, text in variables.items() if _NAMES_A_WRITABLE_FOLDER.fullmatch(name))
+        named = self._caches(self._witness.inherited.items())
         of_the_setup = f"{os.path.dirname(self._witness.archive.filename or '')}/setup"
         folders = (*self._witness.own, of_the_setup, "~/.cache", *named, *filter(_is_environment, tops))
         return self._in_project(mentions.expanded(folders, {})) - {self._project}
 
-    def _writable(self, task: Task, mentioned: Mentions) -> tuple[str, ...]:
+    def _caches(self, variables: Iterable[tuple[str, str]]) -> set[str]:
+        """The folders in the project that these variables give a tool to write to. Missing ones are made."""
+        named = (text for name, text in variables if _NAMES_A_WRITABLE_FOLDER.fullmatch(name))
+        found = self._in_project(mentions.expanded(named, self._witness.inherited)) - {self._project}
+        for folder in (path for path in found if "$" not in path):
+            with suppress(OSError):
+                os.makedirs(folder, exist_ok=True)
+        return found
+
+    def _writable(self, task: Task, texts: list[Texts], mentioned: Mentions) -> tuple[str, ...]:
         """`>>` destroys nothing, unless `>` writes to the same file."""
+        assigned = (pair for text in texts for pair in _ASSIGNED.findall(text.commands))
+        caches = self._caches([*task.env.items(), *assigned])
         appended = self._in_project(self._expanded(mentioned.appended, task))
         appended -= self._in_project(self._expanded(mentioned.written, task))
         for path in appended:
@@ -211,7 +223,9 @@ class Guard:
         environments = (file.source for file in task.files if file.linked and _is_environment(file.source))
         in_place = [f"{self._project}/{path}" for path in task.in_place]
         in_place += [file.source for file in task.build_files if file.path in task.in_place]  # of a revision
-        return tuple(sorted(self._always_writable | appended | self._in_project([*in_place, *environments])))
+        return tuple(
+            sorted(self._always_writable | caches | appended | self._in_project([*in_place, *environments]))
+        )
 
 
 def _is_environment(folder: str) -> bool:

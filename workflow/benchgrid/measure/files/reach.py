@@ -72,11 +72,11 @@ def reach_of(
 
 
 def _matches(spelt: str) -> list[str]:
-    """A variable that is not known may be anything."""
+    """A variable that is not known may be anything, and a missing path may be how some names start."""
     if spelt.endswith("\0"):  # a compiled program also names its sources, and the folder where it was built
         return [spelt[:-1]] if os.path.isfile(spelt[:-1]) and not SOURCE.fullmatch(spelt[:-1]) else []
     path = os.path.normpath(spelt)
-    return [path] if os.path.exists(path) else glob.glob(_UNKNOWN.sub("*", path))
+    return [path] if os.path.exists(path) else glob.glob(_UNKNOWN.sub("*", path) + "*")
 
 
 def _finds_its_folder(head: bytes) -> bool:

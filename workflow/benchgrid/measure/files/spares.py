@@ -78,7 +78,15 @@ class Spares:
         self._drop_unchanged(list(self._copies))
 
     def _account(self, changed: list[str], when: str) -> str:
-        earlier = "".join(f"The earlier content is in {folder}. " for folder in self._leave(changed))
+        self._leave(changed)
+        # If the program has changed the file before, only the oldest copy is the original.
+        holding = (
+            folder
+            for folder in self._parent.glob("job-*")
+            if any((folder / self._name(path)).is_file() for path in changed)
+        )
+        folders = ", then in ".join(map(str, sorted(holding, key=os.path.getmtime)))
+        earlier = f"The earlier content is in {folders}. " if folders else ""
         return (
             f"{', '.join(map(self._name, changed[:3]))} changed {when}. {earlier}"
             "If the program writes there, give it a relative path, or list the path in in_place"
@@ -102,12 +110,11 @@ class Spares:
             if not self._has_changed(path):
                 self._drop(path)
 
-    def _leave(self, paths: Iterable[str]) -> list[Path]:
-        """Leave their copies for good, and return the folders that hold them. Later copies get another."""
+    def _leave(self, paths: Iterable[str]) -> None:
+        """Leave their copies for good. Later copies get another folder."""
         folders = {self._copies.pop(path) for path in paths if path in self._copies}
         if folders:
             self._folder = None
-        return sorted(folders)
 
     def _has_changed(self, path: str) -> bool:
         return _stamp(path) != self._stamps[path]

@@ -10,6 +10,7 @@ from benchgrid.base import folders
 DROPPINGS = re.compile(r"\..*\.sw[a-p]|.*~|\.#.*|#.*#|\.DS_Store|\.nfs\w+")
 NEVER_INPUT = frozenset((".git", ".snakemake", ".benchgrid-jobs", ".venv", "__pycache__"))
 BUILD_TREE_MARKS = frozenset(("CMakeCache.txt", "CACHEDIR.TAG"))
+_LOG = re.compile(r".*\.(log|out|err|[oe]\d+)")
 _SUMMARY_START = b"machine,kernel,"
 
 
@@ -21,6 +22,12 @@ def is_benchgrids(folder: str) -> bool:
     if name == "nightly":
         return bool(glob.glob(f"{glob.escape(folder)}/run-*.sh"))
     return os.path.isdir(f"{folder}/+format")
+
+
+def is_a_log_in(project: str, path: str) -> bool:
+    """Snakemake and the scheduler write theirs to the project's top. They are none of its sources."""
+    folder, _, name = path.rpartition("/")
+    return folder == project and bool(_LOG.fullmatch(name))
 
 
 def _holds_a_summary(folder: str) -> bool:

@@ -28,6 +28,9 @@ _EXPANDED = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]([^{}]*)\}")
 _LOOP_VARIABLE = re.compile(r"\bfor\s+\(*\s*(\w+)(?:\s+in\b|\s*=)")
 _ASSIGNED_PATH = re.compile(r"""(?<![^\s;(])([A-Za-z_]\w*)=("?)((?:/|~/|\$)[\w./${}+-]*)\2(?![^\s;)])""")
+_ITSELF = r"""\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"""
+# Only where a name follows, since a script's whole folder is seldom its input.
+_OWN_FOLDER = re.compile(rf"""(?:\$\(dirname "?{_ITSELF}"?\)|\$\{{0%/\*\}})(?="?(?:/\.\.)*/\w)""")
 _MOST_SCRIPTS = 100
 
 
@@ -98,6 +101,8 @@ def in_script(name: str, text: str) -> Mentions:
         )
     if name.endswith(("CMakeLists.txt", ".cmake")):
         return Mentions(variables=frozenset(_LOOKED_UP.findall(text)))
+    if name.startswith("/"):
+        text = _OWN_FOLDER.sub(lambda _: os.path.dirname(name), text)
     return in_shell(text)
 
 

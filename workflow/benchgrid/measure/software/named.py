@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from benchgrid.base.paths import lies_in
+from benchgrid.measure.binds import binds_of, on_the_host
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.software import mentions, places
 from benchgrid.measure.software.caller import folders_of
@@ -35,7 +36,7 @@ class Named:
         self._witness, self._kind, self._commands = witness, kind, texts.commands
         self._task, self._in_image = shell.task, bool(shell.image)
         self.variables = witness.inherited | dict(shell.task.env)
-        self.mentions = texts.mentions()
+        self.mentions, self._binds = texts.mentions(), binds_of(shell.task, witness.inherited)
         named = list(self._named_paths(self.mentions))
         self._absent = [path for path in named if not os.path.exists(path)]
         self._named = {path: self._stamp(path) for path in named if self._is_data(path)}
@@ -98,18 +99,30 @@ class Named:
     def _named_paths(self, mentioned: Mentions) -> Iterator[str]:
         witness = self._witness
         redirected = mentions.expanded(mentioned.written | mentioned.appended, self.variables)
+        redirected |= {on_the_host(path, self._binds) for path in redirected} - {""}
         witness.written |= redirected
         if not mentioned.paths:
             return
         in_place = (f"{witness.batch.project}/{path}" for path in self._task.in_place)
         no_inputs = (*witness.own, *in_place)
         for spelled in mentions.expanded(mentioned.paths, self.variables):
-            if _NO_DATA.fullmatch(spelled) or (self._in_image and spelled.startswith(OF_AN_IMAGE)):
+            bound = on_the_host(spelled, self._binds)
+            if _NO_DATA.fullmatch(spelled) or (
+                self._in_image and not bound and spelled.startswith(OF_AN_IMAGE)
+            ):
                 continue
-            is_pattern = glob.has_magic(spelled) and not os.path.exists(spelled)
-            for path in sorted(glob.glob(spelled)) if is_pattern else [spelled]:
+            for path in self._meant_by(bound or spelled, mentioned.words):
                 if path not in redirected and not lies_in(path, *no_inputs):
                     yield path
+
+    def _meant_by(self, spelled: str, words: frozenset[str]) -> list[str]:
+        if glob.has_magic(spelled) and not os.path.exists(spelled):
+            return sorted(glob.glob(spelled))
+        project = self._witness.batch.project
+        if self._kind != "build" and os.path.realpath(spelled) == project:
+            # After a `cd` there, relative paths mean the project's own files, and not their copies.
+            return list(self._witness.recorder.asker.named_in(project, words))
+        return [spelled]
 
     def _is_data(self, path: str) -> bool:
         try:

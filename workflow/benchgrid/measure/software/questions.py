@@ -10,7 +10,13 @@ from benchgrid.base import folders
 from benchgrid.base.digest import digest
 from benchgrid.measure.software import modules, packages
 from benchgrid.measure.software.caller import BUILD_INPUTS, Environment
-from benchgrid.measure.software.left_out import BUILD_TREE_MARKS, DROPPINGS, NEVER_INPUT, is_benchgrids
+from benchgrid.measure.software.left_out import (
+    BUILD_TREE_MARKS,
+    DROPPINGS,
+    NEVER_INPUT,
+    is_a_log_in,
+    is_benchgrids,
+)
 from benchgrid.model.software import CALLER, Answers, Software
 
 MOST_FILES = 100_000
@@ -129,7 +135,7 @@ class Asker:
         return hashed
 
     def _folder(self, path: str) -> str:
-        files = self.files_in(path)
+        files = [file for file in self.files_in(path) if not is_a_log_in(self._project, f"{path}/{file[0]}")]
         if len(files) > MOST_FILES:
             return TOO_MANY
         size = sum(status.st_size for _, status in files)
@@ -140,6 +146,14 @@ class Asker:
     def files_in(self, folder: str) -> list[tuple[str, os.stat_result]]:
         """At most one more than MOST_FILES, by their names below the folder."""
         return list(islice(self._walk(folder, ""), MOST_FILES + 1))
+
+    def named_in(self, folder: str, words: frozenset[str]) -> Iterator[str]:
+        """What the words lead to below the folder. A subfolder counts whole if they lead no further."""
+        for name in sorted(words.intersection(os.listdir(folder)) - NEVER_INPUT):
+            if not os.path.isdir(path := f"{folder}/{name}"):
+                yield path
+            elif path not in self._own and os.access(path, os.R_OK | os.X_OK) and not is_benchgrids(path):
+                yield from ([] if os.path.islink(path) else list(self.named_in(path, words))) or [path]
 
     def _walk(self, folder: str, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
         with os.scandir(folder) as scan:

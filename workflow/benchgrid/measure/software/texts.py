@@ -11,7 +11,8 @@ from benchgrid.measure.software.witness import LONGEST_SCRIPT, Witness
 from benchgrid.model.task import File, Task
 
 OF_AN_IMAGE = ("/usr/", "/bin/", "/sbin/", "/lib", "/etc/", "/opt/")
-_SCRIPT = re.compile(r".*(\.(sh|bash|py|mk|cmake)|[Mm]akefile|CMakeLists\.txt)")
+_NO_DECKS = ("/usr/", "/bin/", "/lib", "/etc/", "/sys/", "/proc/")
+_SCRIPT = re.compile(r".*(\.(sh|bash|py|awk|pl|mk|cmake)|[Mm]akefile|CMakeLists\.txt)")
 _MAKERS = frozenset(("make", "gmake", "cmake", "meson", "configure"))
 _IMPLIED_BY_MAKERS = Mentions(
     frozenset(("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "cc", "c++", "g++", "f77"))
@@ -48,20 +49,28 @@ class Texts:
             )
         if not _MAKERS.isdisjoint(found.words):
             found |= _IMPLIED_BY_MAKERS
-        if not (task.files or task.templates or self._witness.batch.setup_files):
+        if not (task.files or task.templates or self._witness.batch.setup_files or found.paths):
             return found
         found = mentions.with_scripts(found, self._scripts)
-        return found | Mentions(paths=frozenset(self._files_in_decks(found)))
+        for deck in self._decks(found) if self._kind != "build" else ():
+            paths = () if b"\0" in deck else mentions.in_shell(os.fsdecode(deck)).paths
+            found |= Mentions(
+                paths=frozenset(path for path in paths if path[0] == "/" and os.path.isfile(path))
+            )
+        return found
 
-    def _files_in_decks(self, mentioned: Mentions) -> Iterator[str]:
-        """The files that a program's small input files give by absolute path."""
-        archive = self._witness.archive
-        for file in self._task.run_files if self._kind != "build" else ():
-            if file.digest and not file.linked and file.path.rpartition("/")[2] in mentioned.words:
-                small = index_of(archive).places[file.digest][0] <= LONGEST_SCRIPT
-                if small and b"\0" not in (content := content_of(archive, file.digest)):
-                    paths = mentions.in_shell(os.fsdecode(content)).paths
-                    yield from (path for path in paths if path.startswith("/") and os.path.isfile(path))
+    def _decks(self, mentioned: Mentions) -> Iterator[bytes]:
+        """A program's small input files, which may give further ones by absolute path."""
+        witness = self._witness
+        for file in self._task.run_files:
+            is_named = file.digest and not file.linked and file.path.rpartition("/")[2] in mentioned.words
+            if is_named and index_of(witness.archive).places[file.digest][0] <= LONGEST_SCRIPT:
+                yield content_of(witness.archive, file.digest)
+        variables = witness.inherited | dict(self._task.env) if mentioned.paths else {}
+        for path in mentions.expanded(mentioned.paths, variables):
+            is_small = os.path.isfile(path) and 0 < os.path.getsize(path) <= LONGEST_SCRIPT
+            if is_small and not path.startswith(_NO_DECKS) and not witness.script_at(path):
+                yield witness.head_of(path)
 
     def _scripts(self, mentioned: Mentions) -> Iterator[tuple[str, str]]:
         """The user's own: those of the project, and those given by absolute path."""

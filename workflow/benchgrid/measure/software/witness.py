@@ -16,7 +16,7 @@ from benchgrid.model.batch import Batch
 from benchgrid.model.software import Software, united
 
 LONGEST_SCRIPT = 256 << 10
-_OF_THE_SYSTEM = ("/usr/bin/", "/bin/")
+SYSTEM_PROGRAMS = ("/usr/bin/", "/bin/", "/usr/sbin/", "/sbin/")
 SOURCE = re.compile(
     r".*(\.([ch](pp|xx|c|h|u|uh)?|[fF](\d\d)?|inc|rs|go|mk|cmake)|[Mm]akefile|CMakeLists\.txt|meson\.build)"
 )
@@ -43,7 +43,7 @@ class Witness:
     def script_at(self, path: str) -> str:
         """The text of a script that is no part of the system; empty for any other program."""
         head = self.head_of(path)
-        return os.fsdecode(head) if head.startswith(b"#!") and not path.startswith(_OF_THE_SYSTEM) else ""
+        return os.fsdecode(head) if head.startswith(b"#!") and not path.startswith(SYSTEM_PROGRAMS) else ""
 
     def sources_in(self, folder: str) -> dict[str, float]:
         """What counts of a folder in which a program is built, each with the time of its last change."""
