@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 
 import needs
 from support.images import apptainer_env
@@ -175,6 +176,29 @@ def test_a_launcher_is_noticed_in_a_container(project, measure, two_cpus):
     """)
     assert states(rows) == {"hidden 2": "failed", "untaken 2": "ok"}
     assert "`run` called aprun" in rows["hidden 2"]["detail"]
+
+
+def test_a_script_that_undoes_the_placement_is_found_out(project, measure, two_cpus):
+    project.write("twice", TWICE, executable=True)
+    # It ends after 0.3 s of its own CPU time, however busy the machine is.
+    project.write("spin.py", "import time\nwhile time.process_time() < 0.3: pass\n")
+    spin = f"{sys.executable} spin.py"
+    project.write("job.sh", f"export OMP_NUM_THREADS=$1\n{spin}\n")
+    rows = measure(f"""
+        kernels:
+          count: &k {{run: sh job.sh 8, sources: spin.py, params: {{threads: 2}}}}
+          same: {{<<: *k, run: sh job.sh 2}}
+          phase: {{<<: *k, run: OMP_NUM_THREADS=8 /bin/true; {spin}}}
+          workers: {{<<: *k, run: ./twice sh job.sh 1}}
+          crowded: {{<<: *k, run: taskset -c {two_cpus[0]} ./twice {spin}}}
+          ranks: {{launcher: ./twice, run: taskset -c {two_cpus[0]} {spin}, params: {{ranks: 2}}}}
+          serial: {{<<: *k, run: taskset -c {two_cpus[0]} {spin}}}
+    """)
+    assert {name: row["detail"].split(";")[0] for name, row in rows.items() if row["status"] != "ok"} == {
+        "count 2": "the cell has threads: 2, but `run` gave the program OMP_NUM_THREADS=8",
+        "crowded 2": "the cell has 2 CPUs on a node, but `run` confined its work to 1 of them",
+        "ranks 2": "the cell has 2 CPUs on a node, but `run` confined its work to 1 of them",
+    }
 
 
 def test_the_shell_beside_a_rank_leaves_its_signals_and_daemons_alone(project, measure):

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 
 import psutil
 
@@ -160,6 +161,14 @@ def test_work_that_a_called_script_leaves_is_noticed_although_srun_ends_it(proje
     assert "SIGSEGV" in crash and "_bg" not in crash
     assert sorted(failed) == ["inside 1", "python", "remote", "script", "unasked"], failed
     assert all("add `wait`" in detail for detail in failed.values()), failed
+
+
+def test_a_thread_count_that_a_rank_sets_for_itself_is_seen_under_srun(project, slurm, measure, two_cpus):
+    spin = f"{sys.executable} -c 'import time\nwhile time.process_time() < 1: pass'"
+    project.write("job.sh", f"export OMP_NUM_THREADS=8\n{spin}\n")
+    kernel = "{launcher: srun, run: sh job.sh, params: {threads: 2}}"
+    rows = measure(f"machines: {{c: {{scheduler: slurm}}}}\nkernels: {{k: {kernel}}}", "slurm")
+    assert "`run` gave the program OMP_NUM_THREADS=8" in failures(rows)["k 2"]
 
 
 def test_a_local_machine_inside_a_larger_job_starts_only_its_own_ranks(project, slurm):

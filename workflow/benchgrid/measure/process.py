@@ -1,6 +1,7 @@
 """Running one process: its output, its time, and its end."""
 
 import fcntl
+import math
 import os
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from benchgrid.measure.complaints import complaint
 from benchgrid.measure.fifos import fresh_fifos
 from benchgrid.measure.leftovers import Leftover, outliving
 from benchgrid.measure.placing import usage
+from benchgrid.measure.placing.glances import Glances
 from benchgrid.measure.read_only import ReadOnly
 from benchgrid.measure.signals import Signals, descendants, end_descendants
 
@@ -35,6 +37,7 @@ class Command(NamedTuple):
     gate: Path | None = None
     watched: bool = False  # whether to note what else ran during it, and what it left running
     read_only: ReadOnly | None = None
+    glances: Glances | None = None
 
 
 class Observer(Protocol):
@@ -170,13 +173,17 @@ class _Process:
         assert self._popen
         deadline, pipes, prolonged = self._began + limit, list(self._buffers), False
         while pipes or self._popen.returncode is None:
-            ready = self._signals.wait(deadline - time.perf_counter(), pipes + self._gate[:1])
+            ready = self._signals.wait(
+                min(deadline, self._next_glance()) - time.perf_counter(), pipes + self._gate[:1]
+            )
             now = time.perf_counter()
             if self._signals.continued and not prolonged and self._popen.returncode is None:
                 # The time for which the job was suspended is not the program's.
                 deadline, prolonged = now + limit, True
             if self._popen.returncode is None and self._reap(now):
                 deadline = time.perf_counter() + _DRAIN
+            if self._command.glances and now >= self._next_glance():
+                self._command.glances.look(now - self._began)
             for descriptor in ready:
                 if descriptor not in self._buffers:
                     self._open_gate(now)
@@ -190,6 +197,10 @@ class _Process:
                 self.ended.cut = "time"
             if self.ended.cut or now >= deadline:
                 return
+
+    def _next_glance(self) -> float:
+        glances = self._command.glances
+        return self._began + glances.due if glances and self.ended.timed and not self._finished else math.inf
 
     def _reap(self, now: float) -> bool:
         assert self._popen

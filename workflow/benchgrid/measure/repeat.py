@@ -14,6 +14,7 @@ from benchgrid.measure.job import Job
 from benchgrid.measure.leftovers import Leftover
 from benchgrid.measure.placing import hooks, observe, unwatched, world
 from benchgrid.measure.placing.binding import STARTS_STEPS, has_own_ranks_watched
+from benchgrid.measure.placing.glances import Glances, are_needed
 from benchgrid.measure.placing.marks import marks_of
 from benchgrid.measure.placing.usage import Bystanders
 from benchgrid.measure.placing.verify import Observed
@@ -45,13 +46,15 @@ def timed_repeat(
     staged = snapshots.of_outputs(task.outputs, folder)
     observation = Observation(job.witness, shell, "run") if observing else None
     command = (observation.shell if observation else shell).repeat(folder, gated=False, env={})
+    may_be_moved = observation and are_needed(task, observation.words_of_script)
     watched_gpus = throttling.gpus_of(task, inherited() | shell.variables)
     with job.node_to_itself(), throttling.watching(watched_gpus) as marks:
         has_ranks = job.id and (task.launcher or has_own_ranks_watched(task))
         may_start_steps = has_ranks or STARTS_STEPS.search(f"{task.launcher} {task.run}")
         bystanders = Bystanders() if may_start_steps else None
+        glances = Glances(task) if may_be_moved else None
         started = time.time()
-        ended, failure = job.run(command._replace(watched=True), task.timeout)
+        ended, failure = job.run(command._replace(watched=True, glances=glances), task.timeout)
     others = bystanders.shares() if bystanders else None
     seen = observation.end() if observation else None
     if job.signals.continued:  # the time that the job was suspended would count as the program's
@@ -69,7 +72,7 @@ def timed_repeat(
         )
         step.placement = {"ran_on": observed.in_words(), "nodes": observed.record()}
         apart = world.estrangement(task, launched.ranks or own.ranks, seen.unhooked) if seen else ""
-        if mismatch := observed.mismatch(platform.node()) or apart:
+        if mismatch := observed.mismatch(platform.node()) or apart or (glances.mismatch() if glances else ""):
             step.failure = mismatch
             return repeat._replace(status="failed", detail=mismatch)
         if marks := marks | _marks(task, ended, launched.ranks or own.ranks, others):

@@ -22,7 +22,7 @@ _HARDWARE_THREADS = re.compile(r"hwthread|\bmultithread|threads-per-core[= ][2-9
 _SRUN = re.compile(r"\bsrun\b")
 MPIRUN = re.compile(r"\b(mpirun|mpiexec)\b")
 LAUNCHER = re.compile(
-    r"(mpi(run|exec)|orterun|prterun)([._](?!sh$|py$)\w+)?|(s|ap|js|ib|osh|charm)run|pbsdsh|pbs_tmrsh|blaunch|(s|r|qr)sh"
+    r"(mpi(run|exec)|orterun|prterun)(\.(?!sh$|py$)\w+|_rsh|_mpt)?|(s|ap|js|ib|osh|charm)run|pbsdsh|pbs_tmrsh|blaunch|(s|r|qr)sh"
     r"|flux-job"
 )
 STARTS_STEPS = re.compile(r"\b(srun|pbsdsh|aprun)(\s|$)")  # their ranks are no children of the job's

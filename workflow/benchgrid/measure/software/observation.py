@@ -82,6 +82,11 @@ class Observation:
         self.shell = replace(shell, prelude=prelude)
         self._started = time.time()
 
+    @property
+    def words_of_script(self) -> frozenset[str]:
+        """With those of the scripts that it names."""
+        return self._mentions.words - self._texts.words_only_around()
+
     def end(self, made: Iterable[str] = ()) -> Seen:
         """`made` holds the files that a build left."""
         witness, task = self._witness, self._task

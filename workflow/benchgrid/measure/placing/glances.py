@@ -1,0 +1,72 @@
+"""Looking at the running program, if its scripts may have undone what the ranks reported.
+
+An old job script that exports its own OMP_NUM_THREADS does so, as does a `taskset` in `run`.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from benchgrid.measure.placing.usage import TICK
+from benchgrid.measure.signals import process_fields
+from benchgrid.model.task import Task
+
+_COUNT = "OMP_NUM_THREADS"
+_MAY_MOVE = frozenset((_COUNT, "taskset", "numactl", "hwloc-bind"))
+_FIRST = 0.05  # seconds; each later glance comes after twice the time
+_BUSY = 0.25  # of its fair share of one CPU
+
+
+class Worker(NamedTuple):
+    """A process that has been busy for much of the repeat."""
+
+    omp_num_threads: str
+    threads: list[set[int]]  # the CPUs of each busy one
+
+
+def are_needed(task: Task, words: frozenset[str]) -> bool:
+    """`words` are those of `run` and its scripts."""
+    return bool(task.needs.threads or task.needs.ranks > 1) and not _MAY_MOVE.isdisjoint(words)
+
+
+class Glances:
+    """The last one counts. It comes in the repeat's second half, and so sees past a short first phase."""
+
+    def __init__(self, task: Task) -> None:
+        self.due = _FIRST
+        self._task, self._earlier = task, set(os.listdir("/proc"))
+        self._wanted = max(task.needs.threads, 1) * task.needs.ranks_per_node
+        # Ranks that srun starts are not our children, but they have the repeat's own TMPDIR.
+        self._mark = os.fsencode(f"TMPDIR={os.environ['TMPDIR']}")
+        self._workers: list[Worker] = []
+
+    def look(self, elapsed: float) -> None:
+        self.due, self._workers = 2 * elapsed, []
+        for pid in filter(str.isdigit, set(os.listdir("/proc")) - self._earlier):
+            with suppress(OSError):  # it has ended, or is another user's
+                variables = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+                if self._mark in variables and (threads := list(self._busy_threads(pid, elapsed))):
+                    counts = (text for text in map(os.fsdecode, variables) if text.startswith(f"{_COUNT}="))
+                    self._workers.append(Worker(next(counts, "").partition("=")[2], threads))
+
+    def _busy_threads(self, pid: str, elapsed: float) -> Iterator[set[int]]:
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            ticks = sum(map(int, process_fields(f"{pid}/task/{thread}")[11:13]))
+            if ticks > 1 and ticks * TICK >= _BUSY * elapsed / self._wanted:
+                yield os.sched_getaffinity(int(thread))
+
+    def mismatch(self) -> str:
+        needs = self._task.needs
+        # With 1, or in several workers, a script may well make room for other threads or processes.
+        if needs.threads and len(self._workers) <= needs.ranks_per_node:
+            for count in {worker.omp_num_threads for worker in self._workers} - {str(needs.threads), "1", ""}:
+                return (
+                    f"the cell has threads: {needs.threads}, but `run` gave the program {_COUNT}={count}; "
+                    "remove that line, since `threads` sets it"
+                )
+        threads = [cpus for worker in self._workers for cpus in worker.threads]
+        if (had := len(set().union(*threads))) < min(len(threads), self._wanted):
+            return f"the cell has {self._wanted} CPUs on a node, but `run` confined its work to {had} of them"
+        return ""
