@@ -288,6 +288,7 @@ def test_imported_runs_that_only_their_authors_markers_tell_apart_are_not_pooled
     [
         "run {} of 64",
         "run {} done",
+        "run {}\niteration 100\niteration 200",
         "took {}.5 s",
         "Elapsed time: {}.25 s",
         "pid 1{}7",

@@ -260,11 +260,12 @@ def test_a_cell_does_not_run_with_neither_a_view_nor_a_spare_copy(bench, data, n
     bench.write("OUT/bin/wipe", '#!/bin/sh\n: >"$1"')
     kernels = {
         "bare": "run: 'ssh node wipe $DATA/huge'",
+        "at_large": "run: 'cd HERE; ssh node true'",
         "locked": "run: 'ssh node test -s HERE/data/locked'",
         "viewed": "run: 'test -s $DATA/huge'",
     }
     configure(bench, kernels)
     rows = {row["kernel"]: row for row in invoke()}
-    assert [rows[name]["status"] for name in kernels] == ["failed", "ok", "ok"]
+    assert [rows[name]["status"] for name in kernels] == ["failed", "failed", "ok", "ok"]
     assert "data/huge, and no spare copy can be kept" in rows["bare"]["detail"]
     assert Path("data/huge").stat().st_size == 5 << 30

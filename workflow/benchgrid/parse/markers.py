@@ -22,11 +22,11 @@ _INCIDENTAL = re.compile(
 )
 
 _COUNTER = re.compile(
-    r"(?<!-)\b(?:run|rep|repeat|repetition|trial|iter|iteration|round|pass|sample|attempt)"
+    r"(?<!-)\b(run|rep|repeat|repetition|trial|iter|iteration|round|pass|sample|attempt)"
     r"[\s:=#_]*(\d{1,9}+)(?: ?(?:/|of) ?\d+)?( ?[a-z]+)?"
 )
 _QUANTITY = re.compile(
-    r"([a-z][a-z_ ]*+)?[\s:=]*+\d+\.\d++(?:e[-+]?\d+)? ?"
+    r"(?<![a-z_ ])([a-z_ ]*+)[\s:=]*+(?<!\d)\d++\.\d++(?:e[-+]?\d+)? ?"
     r"(%|(?:[nuµm]|micro|milli)?s(?:ec|econd)?s?\b|[a-z]*/s|[mgt]flops)"
 )
 _REPORTING = frozenset(("took", "in", "after", "done", "finished", "completed", "real", "user", "sys", "cpu"))
@@ -105,12 +105,15 @@ def _wordings(lines: Mapping[int, str]) -> dict[int, str]:
         for number, line in lines.items()
         if not _JSON_MEMBER.fullmatch(line)
     }
-    counts = {int(found[1]) for text in texts.values() for found in _COUNTER.finditer(text)}
-    skips = bool(counts) and max(counts) - min(counts) >= len(counts)
+    counts: dict[str, set[int]] = defaultdict(set)
+    for found in (found for text in texts.values() for found in _COUNTER.finditer(text)):
+        counts[found[1]].add(int(found[2]))
+    skipping = {word for word, numbers in counts.items() if max(numbers) - min(numbers) >= len(numbers)}
 
     def unless_counting(found: re.Match[str]) -> str:
         """`run 3` counts repeats, but not `run 3 threads`, nor `iteration 100` before `iteration 1000`."""
-        return found[0] if skips or column(found[2] or "").kind == "label" else f" {found[2] or ''}"
+        word, _, following = found.groups("")
+        return found[0] if word in skipping or column(following).kind == "label" else f" {following}"
 
     words = {
         number: re.findall(r"\w+", _COUNTER.sub(unless_counting, text)) for number, text in texts.items()
@@ -120,10 +123,10 @@ def _wordings(lines: Mapping[int, str]) -> dict[int, str]:
 
 def _unless_measured(found: re.Match[str]) -> str:
     """`took 8.5 ms` reports, and `delay 8.5 ms` may set."""
-    words = (found[1] or "").replace("_", " ").split()[-2:]
+    words = found[1].replace("_", " ").split()[-2:]
     field = column("_".join(words))
     is_measured = field.kind == "result" and field.doubt != "any"
-    return f"{found[1] or ''} " if is_measured or not words or words[-1] in _REPORTING else found[0]
+    return f"{found[1]} " if is_measured or not words or words[-1] in _REPORTING else found[0]
 
 
 def _in_block(fact: Fact, number: int) -> Fact:

@@ -47,6 +47,7 @@ class Spares:
                 self._stamps[path] = now
             trouble = "" if path in self._copies else self._copy(path)
             if trouble and path in reach.vital and os.stat(path).st_mode & stat.S_IWUSR:
+                del self._reach[task.fingerprint]
                 raise NoRoom(
                     f"the cell can write to the project's {self._name(path)}, and no spare copy can be kept: "
                     f"{trouble}. Use a relative path, take the file's write permission away, or list it in "
@@ -129,7 +130,7 @@ class Spares:
                 )
             if status.st_size > self._room:
                 return f"a job keeps no more than {_ROOM >> 30} GiB of them"
-            if not self._folder:
+            if not (self._folder and self._folder.exists()):
                 self._remove_abandoned()
                 self._parent.mkdir(parents=True, exist_ok=True)
                 self._folder = Path(tempfile.mkdtemp(prefix="job-", dir=self._parent))
