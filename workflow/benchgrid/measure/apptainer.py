@@ -56,7 +56,7 @@ def _gpu_options() -> list[str]:
 
 
 def exec_prefix(
-    image: str, folder: Path, scratch: Path, linked: Sequence[File], task: Task, last: Sequence[Mount]
+    image: str, folder: Path, scratch: Path, linked: Sequence[File], task: Task, last: Sequence[Mount] = ()
 ) -> list[str]:
     """The `last` mounts cover all others."""
     options = ["--no-eval", *_mount(scratch)]
