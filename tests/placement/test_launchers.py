@@ -165,6 +165,21 @@ def test_a_launcher_is_noticed_whatever_calls_it(project, measure, two_cpus):
     assert rows["unasked"]["ran_on"].startswith("ranks not observed")
 
 
+def test_a_launcher_is_noticed_although_python_gives_it_another_environment(project, measure):
+    shutil.copy(needs.program("timeout"), project.outside / "aprun")
+    command = [f"{project.outside}/aprun", "9", "/bin/sleep", "1"]
+    project.write(
+        "driver.py", f"import subprocess, sys\nif sys.argv[1:]: subprocess.run({command}, env={{'A': 'a'}})"
+    )
+    rows = measure(f"""
+        kernels:
+          taken: {{run: {sys.executable} driver.py go, params: {{ranks: 1}}}}
+          untaken: {{run: {sys.executable} driver.py, params: {{ranks: 1}}}}
+    """)
+    assert states(rows) == {"taken 1": "failed", "untaken 1": "ok"}
+    assert "`run` called aprun" in rows["taken 1"]["detail"]
+
+
 def test_a_launcher_is_noticed_in_a_container(project, measure, two_cpus):
     image = os.environ.get("BENCHGRID_TEST_DEBIAN") or needs.absent("BENCHGRID_TEST_DEBIAN names no image")
     project.env |= apptainer_env()

@@ -66,6 +66,8 @@ def timed_repeat(
         if (delay := own.seconds + launched.seconds) < step.wall_time:
             step.wall_time -= delay
         launcher = unwatched.launcher_in(seen, launched, task) if seen else unwatched_before
+        if glances and not (launcher or launched.ranks or task.launcher):
+            launcher = glances.untraced
         repeat = repeat._replace(unwatched=launcher)
         observed = Observed(
             task, shell.placement, job.node, own.ranks, launched=launched.ranks, unwatched=launcher

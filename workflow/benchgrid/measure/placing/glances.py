@@ -1,6 +1,7 @@
 """Looking at the running program, if its scripts may have undone what the ranks reported.
 
-An old job script that exports its own OMP_NUM_THREADS does so, as does a `taskset` in `run`.
+An old job script that exports its own OMP_NUM_THREADS does so, as does a `taskset` in `run`. And a Python
+script may give a launcher an environment of its own, without the hooks and the loader's trace.
 """
 
 import os
@@ -9,8 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from benchgrid.measure.hardware import read
+from benchgrid.measure.placing.binding import LAUNCHER, calls_launcher, promises_placement
 from benchgrid.measure.placing.usage import TICK
-from benchgrid.measure.signals import process_fields
+from benchgrid.measure.signals import descendants, process_fields
 from benchgrid.model.task import Task
 
 _COUNT = "OMP_NUM_THREADS"
@@ -28,7 +31,10 @@ class Worker(NamedTuple):
 
 def are_needed(task: Task, words: frozenset[str]) -> bool:
     """`words` are those of `run` and its scripts."""
-    return bool(task.needs.threads or task.needs.ranks > 1) and not _MAY_MOVE.isdisjoint(words)
+    if (task.needs.threads or task.needs.ranks > 1) and not _MAY_MOVE.isdisjoint(words):
+        return True
+    has_python = any(word.endswith(".py") for word in words)
+    return has_python and any(map(LAUNCHER.fullmatch, words)) and not calls_launcher(task)
 
 
 class Glances:
@@ -36,20 +42,29 @@ class Glances:
 
     def __init__(self, task: Task) -> None:
         self.due = _FIRST
+        self.untraced = ""  # a launcher that was seen to run without the loader's trace
         self._task, self._earlier = task, set(os.listdir("/proc"))
         self._wanted = max(task.needs.threads, 1) * task.needs.ranks_per_node
         # Ranks that srun starts are not our children, but they have the repeat's own TMPDIR.
-        self._mark = os.fsencode(f"TMPDIR={os.environ['TMPDIR']}")
+        self._mark = f"TMPDIR={os.environ['TMPDIR']}"
         self._workers: list[Worker] = []
 
     def look(self, elapsed: float) -> None:
         self.due, self._workers = 2 * elapsed, []
+        children = set(map(str, descendants(os.getpid())))
         for pid in filter(str.isdigit, set(os.listdir("/proc")) - self._earlier):
             with suppress(OSError):  # it has ended, or is another user's
-                variables = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-                if self._mark in variables and (threads := list(self._busy_threads(pid, elapsed))):
-                    counts = (text for text in map(os.fsdecode, variables) if text.startswith(f"{_COUNT}="))
-                    self._workers.append(Worker(next(counts, "").partition("=")[2], threads))
+                variables = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
+                if pid in children or self._mark in variables:
+                    self._note(pid, variables, elapsed)
+
+    def _note(self, pid: str, variables: list[str], elapsed: float) -> None:
+        is_traced = "LD_DEBUG=libs" in variables or not any(variables)  # one that is ending shows none
+        if not is_traced and LAUNCHER.fullmatch(name := read(f"/proc/{pid}/comm")):
+            self.untraced = name
+        if threads := list(self._busy_threads(pid, elapsed)):
+            counts = (text.partition("=")[2] for text in variables if text.startswith(f"{_COUNT}="))
+            self._workers.append(Worker(next(counts, ""), threads))
 
     def _busy_threads(self, pid: str, elapsed: float) -> Iterator[set[int]]:
         for thread in os.listdir(f"/proc/{pid}/task"):
@@ -59,6 +74,8 @@ class Glances:
 
     def mismatch(self) -> str:
         needs = self._task.needs
+        if not promises_placement(self._task) and not needs.threads:
+            return ""
         # With 1, or in several workers, a script may well make room for other threads or processes.
         if needs.threads and len(self._workers) <= needs.ranks_per_node:
             for count in {worker.omp_num_threads for worker in self._workers} - {str(needs.threads), "1", ""}:
