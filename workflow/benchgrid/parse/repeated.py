@@ -6,10 +6,9 @@ comes out a little differently each time that the program runs, and a setting co
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from math import isclose
 
 from benchgrid.model.metric import Reader
-from benchgrid.parse.shared.repeats import NOISE, objection
+from benchgrid.parse.shared.repeats import NOISE, objection, spans
 from benchgrid.parse.value import Invalid, Values
 
 Rows = list[tuple[float, ...]]  # a column's numbers under one set of labels, for each repeat
@@ -36,17 +35,13 @@ def check_pooling(repeats: Sequence[Values], doubted: Collection[str], reader: R
 def _may_be_set(rows: Rows) -> bool:
     """Whether values that are far apart come back in most repeats, or there is nothing to compare."""
     if sum(len(row) > 1 for row in rows) < 2:
-        return any(_spans(row, NOISE) for row in rows)
+        return any(spans(row, NOISE) for row in rows)
     counts = Counter(number for row in rows for number in set(row))
-    return _spans([number for number, count in counts.items() if count > len(rows) / 2], NOISE)
+    return spans([number for number, count in counts.items() if count > len(rows) / 2], NOISE)
 
 
 def _is_a_sweep(rows: Rows) -> bool:
     """Whatever its name. Even a coarse clock does not give the same three different times again."""
     first = sorted(rows[0])
     is_distinct = len(set(first)) == len(first) >= _SHORTEST_SWEEP
-    return is_distinct and _spans(first, _NARROWEST_SWEEP) and all(sorted(row) == first for row in rows)
-
-
-def _spans(numbers: Sequence[float], share: float) -> bool:
-    return bool(numbers) and not isclose(min(numbers), max(numbers), rel_tol=share)
+    return is_distinct and spans(first, _NARROWEST_SWEEP) and all(sorted(row) == first for row in rows)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +11,11 @@ from benchgrid.measure.counting import sampler
 from benchgrid.measure.counting.counters import NotCounted, refusal
 from benchgrid.measure.counting.functions import as_facts
 from benchgrid.measure.job import Job
+from benchgrid.measure.own_programs import command_for
 from benchgrid.measure.placing.binding import STARTS_STEPS
 from benchgrid.measure.process import Ended
 from benchgrid.model.hotspots import Profile
 
-_START = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from {sampler.__name__} import main; main()"
-_CODE = Path(__file__).parents[3]  # on a node, the batch's archive
 _SAMPLES = 200_000  # on one node; more tell nothing new, and fill the disk
 _FASTEST, _USUAL = 3999, 499  # samples a second; odd, so as not to keep step with the program's timers
 _TO_REPORT = 120.0
@@ -37,7 +35,7 @@ def sample(job: Job, shell: Shell, folder: Path, seconds: float) -> tuple[Ended,
     results.mkdir()
     busy = seconds * max(len(shell.placement.cpus), 1)
     frequency = min(_FASTEST, int(_SAMPLES / busy) | 1) if busy else _USUAL
-    wrapper = (sys.executable, "-I", "-S", "-c", _START, str(_CODE), str(results), str(frequency))
+    wrapper = (*command_for(sampler.__name__), str(results), str(frequency))
     wrapped = replace(
         shell,
         # In a subshell, neither the script's `exec` nor its own trap takes the place of the sampler's trap.

@@ -48,10 +48,14 @@ class Rank(NamedTuple):
 class Reports(NamedTuple):
     ranks: list[Rank]
     leftovers: list[Leftover]
-    seconds: float = 0.0  # for how long our own lines held the ranks up
-    pointed_out: bool = False  # the user has said which processes are the ranks
     delays: Sequence[Delay] = ()
+    pointed_out: bool = False  # the user has said which processes are the ranks
     has_agent: bool = False  # any Open MPI has its ranks report
+
+    @property
+    def seconds(self) -> float:
+        """For how long our own lines held the ranks up."""
+        return held_up(self.delays) if self.delays else 0.0
 
 
 def fresh_folder(parent: Path) -> Path:
@@ -95,7 +99,7 @@ def take_reports(parent: Path, output: dict[str, bytes], own_host: str) -> Repor
             elif kind == "took":
                 for phase, began, ended in (field.split(" ") for field in fields):
                     delays.append(Delay(host, launch, phase, _seconds(began), _seconds(ended)))
-    return Reports(ranks, leftovers, held_up(delays), delays=delays)
+    return Reports(ranks, leftovers, delays)
 
 
 def _seconds(clock: str) -> float:

@@ -15,11 +15,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchgrid.measure.node_lock import take_name
+from benchgrid.measure.own_programs import command_for
 from benchgrid.measure.read_only import ReadOnly
 
 BEGAN = "BENCHGRID_BEGAN"  # by the rank's clock, so that entering is not timed
-_START = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from {__name__} import main; main()"
-_CODE = Path(__file__).parents[3]  # on a node, the batch's archive
 _FOR_THE_LOADER = ("LD_DEBUG", "LD_PRELOAD", "LD_LIBRARY_PATH")  # the rank's own are not meant for our Python
 
 
@@ -31,7 +30,7 @@ def entering(view: ReadOnly | None, folder: Path, again: str) -> str:
     if not view:
         return ""
     (description := folder / "view").write_text(json.dumps(view))
-    python = shlex.join([sys.executable, "-I", "-S", "-c", _START, str(_CODE), str(description)])
+    python = shlex.join([*command_for(__name__), str(description)])
     ours = f"LD_DEBUG= LD_PRELOAD= LD_LIBRARY_PATH={shlex.quote(os.environ.get('LD_LIBRARY_PATH', ''))}"
     its_own = " ".join(f'"${{{name}+{name}=${name}}}"' for name in _FOR_THE_LOADER)
     return (

@@ -65,8 +65,7 @@ class Observation:
         self._environments = [
             file for file in task.files if file.linked and os.path.isfile(f"{file.source}/pyvenv.cfg")
         ]
-        texts = Texts(witness, task, kind)
-        self._texts, self._around, self._commands = texts, texts.around, texts.commands
+        self._texts = texts = Texts(witness, task, kind)
         self._named = Named(witness, shell, kind, texts)
         self._in_scripts = Mentions()  # what the scripts on PATH mention
         self._mentions, self._variables = self._named.mentions, self._named.variables
@@ -115,9 +114,11 @@ class Observation:
                 parts += self._named.data_of_scripts(self._in_scripts, used)
             if self._kind == "build":
                 parts += self._compiled_in(traces.headers | compiled.listed_by(made), seen, shells[0])
-            parts.append(recorder.modules(shells[0], self._commands, united(*parts)))
+            parts.append(recorder.modules(shells[0], self._texts.commands, united(*parts)))
             seen.modules = list(filter(None, shells[0].get("LOADEDMODULES", "").split(":")))
-        seen.software, seen.untraceable = united(*parts), self._untraceable(seen)
+        seen.software = united(*parts)
+        if self._kind == "run":
+            seen.untraceable = self._untraceable(seen)
         return seen
 
     def _untraceable(self, seen: Seen) -> dict[str, frozenset[str]]:
@@ -136,7 +137,7 @@ class Observation:
     def _programs(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:
         recorder, search_path = self._witness.recorder, _search_path(shells)
         # Setup and launcher run before the tracing begins, and in an image nothing else is the host's.
-        untraced = mentions.in_shell(self._task.launcher if self._in_image else self._around).words
+        untraced = mentions.in_shell(self._task.launcher if self._in_image else self._texts.around).words
         called = set() if self._in_image else set(map(self._in_environment, traces.programs))
         searched = {find_program(name, search_path) for name in untraced.union(called) if "/" not in name}
         if not self._in_image:
@@ -148,7 +149,7 @@ class Observation:
             if self._counts(path, seen):
                 # A build tool looks a compiler up on PATH, and calls it by its whole name from then on.
                 looked_up = find_program(os.path.basename(path), search_path) == path
-                spelled = path in self._commands
+                spelled = path in self._texts.commands
                 yield (
                     recorder.found("program", path)
                     if looked_up and not spelled

@@ -1,6 +1,6 @@
 """Whether rows of a user's table that agree in their labels are repeats of one experiment."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import isclose
 
 from benchgrid.base.units import to_base
@@ -70,9 +70,14 @@ class Repeats:
         return False
 
 
+def spans(numbers: Sequence[float], share: float) -> bool:
+    """Whether the least and the greatest differ by more than that share."""
+    return bool(numbers) and not isclose(min(numbers), max(numbers), rel_tol=share)
+
+
 def _are_far_apart(*cells: str) -> bool:
     numbers = [to_base(float(found[0]), found[1])[0] for found in map(quantity, cells) if found]
-    return len(numbers) < len(cells) or not isclose(min(numbers), max(numbers), rel_tol=NOISE)
+    return len(numbers) < len(cells) or spans(numbers, NOISE)
 
 
 def _objection_to(suspects: list[Column]) -> str:
