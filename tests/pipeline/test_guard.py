@@ -11,6 +11,7 @@ import pytest
 import needs
 from benchgrid.base import folders
 from benchgrid.measure.read_only import ReadOnly
+from support import systems
 from support.inprocess import invoke
 
 WRITERS = {
@@ -40,6 +41,9 @@ WRITERS = {
     "outside_deck": "run: 'sh deck.sh OUT/deck'",
     "link_in_place": "in_place: scratch, run: 'cd scratch; echo new >restart'",
     "word_like_a_helper": "run: 'sh write.sh HERE/data/result.h5 pbsor sshash mount wall'",
+    "rename": "run: 'touch new; mv new HERE/data/result.h5'",
+    "compiled": "run: ./compiled",
+    "compiled_on_path": "run: solver",
     "out_of_in_place": "in_place: scratch, run: 'cd scratch; echo new >../data/result.h5'",
 }
 
@@ -73,13 +77,24 @@ def writers(bench, data, monkeypatch):
     bench.write("linked.txt", "OUT/top/project/data/result.h5")
     bench.write("home.py", "from pathlib import Path\nopen(Path.home() / 'project' / 'data/result.h5', 'w')")
     bench.write("submitted.py", "import os\nopen(os.environ['SLURM_SUBMIT_DIR'] + '/data/result.h5', 'w')")
+    source = f'int truncate(); int main() {{ if (truncate("{data}", 0)) {{ perror(0); return 1; }} }}'
+    for program in ("compiled", "OUT/bin/solver"):
+        bench.compile(program, f"#include <stdio.h>\n{source}", "-g")
     return WRITERS
 
 
-@pytest.fixture
-def namespaces(bench):
-    if not ReadOnly(os.getcwd()).is_possible():
+@pytest.fixture(params=["namespaces", "Landlock"])
+def view(bench, request, monkeypatch):
+    """Jobs then run on a system that offers this for a read-only view."""
+    if request.param == "Landlock":
+        monkeypatch.setattr(sys, "executable", systems.without_namespaces(bench.out))
+    elif not ReadOnly(os.getcwd()).is_possible():
         needs.absent("this user may make no mount namespace")
+
+
+@pytest.fixture
+def no_view(bench, monkeypatch):
+    monkeypatch.setattr(sys, "executable", systems.without_any_view(bench.out))
 
 
 def configure(bench, kernels):
@@ -87,7 +102,7 @@ def configure(bench, kernels):
     bench.configure("\n".join(["repeats: 2", "kernels:", *lines]).replace("HERE", os.getcwd()))
 
 
-def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, data, writers, namespaces):
+def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, data, writers, view):
     configure(bench, writers)
     rows = {row["kernel"]: row for row in invoke()}
     assert data.read_text() == "old" and rows.keys() == WRITERS.keys()
@@ -95,28 +110,25 @@ def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, dat
         assert row["status"] == "failed" and "if in_place lists it" in row["detail"], row
 
 
-def test_without_a_namespace_each_spelling_leaves_the_earlier_content(bench, data, writers):
-    bench.write("OUT/bin/ssh", "#!/bin/sh")
-    kernels = {}
-    for name, text in writers.items():  # each has a folder of its own to spoil
-        if "HERE/data" in text or "/data/result.h5" in text:
-            bench.write(f"of_{name}/result.h5", name)
-            kernels[name] = "setup: ssh, " + text.replace("/data", f"/of_{name}")
-    kernels["beside_a_script"] = "setup: ssh, " + writers["beside_a_script"]
-    configure(bench, kernels)
-    assert {row["kernel"]: row["status"] for row in invoke()} == dict.fromkeys(kernels, "pending")
-    kept = {path.read_text() for path in Path(".snakemake").rglob("result.h5")}
-    assert kept == {"old", *kernels} - {"beside_a_script"}
+def test_without_a_view_no_spelling_of_a_project_path_is_run(bench, data, writers, no_view):
+    configure(bench, writers)
+    rows = {row["kernel"]: row for row in invoke()}
+    assert data.read_text() == "old" and rows.keys() == writers.keys()
+    for row in rows.values():
+        assert row["status"] == "failed" and "neither namespaces nor Landlock" in row["detail"], row
+    assert f"own.sh names {data}" in rows["script"]["detail"]
+    assert f"bin/solver names {data}" in rows["compiled_on_path"]["detail"]
+    assert "Write data/result.h5 to use a copy, or list it in in_place" in rows["argument"]["detail"]
 
 
-def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, data, namespaces):
+def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, data, view):
     source = 'char *getenv(); int main() { return chdir(getenv("DATA")) || unlink("result.h5"); }'
     bench.compile("OUT/bin/solver", f"#include <unistd.h>\n{source}")
     configure(bench, {"k": "run: solver"})
     assert invoke()[0]["status"] == "failed" and data.read_text() == "old"
 
 
-def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, namespaces, monkeypatch):
+def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, view, monkeypatch):
     Path(".ccache").mkdir()
     monkeypatch.setenv("CCACHE_DIR", os.path.abspath(".ccache"))
     build = "cp HERE/data/result.h5 built; touch $CCACHE_DIR/entry"
@@ -127,21 +139,12 @@ def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, 
     assert Path("log").read_text() == "oldold"
 
 
-def test_a_cache_that_the_cell_itself_names_is_made_and_writable(bench, data, namespaces):
+def test_a_cache_that_the_cell_itself_names_is_made_and_writable(bench, data, view):
     run = "cat HERE/data/result.h5; touch $CCACHE_DIR/a $TRITON_CACHE_DIR/b"
     own = "env: {CCACHE_DIR: HERE/.ccache}, setup: export TRITON_CACHE_DIR=HERE/.triton"
     configure(bench, {"k": f"{own}, run: '{run}'"})
     assert {row["status"] for row in invoke()} == {"ok"}
     assert Path(".ccache/a").exists() and Path(".triton/b").exists()
-
-
-def test_without_a_view_the_files_that_start_like_a_named_prefix_are_kept(bench, data):
-    bench.write("OUT/bin/ssh", '#!/bin/sh\necho "$$" >"$2.h5"')
-    configure(bench, {"k": "run: ssh node HERE/data/result"})
-    invoke()
-    (row,) = invoke()
-    oldest = row["detail"].partition("The earlier content is in ")[2].partition(", then in ")[0]
-    assert Path(oldest, "data/result.h5").read_text() == "old"
 
 
 def test_a_wrapper_with_an_archive_and_a_terminals_variables_makes_nothing_due(bench, monkeypatch):
@@ -155,20 +158,7 @@ def test_a_wrapper_with_an_archive_and_a_terminals_variables_makes_nothing_due(b
     assert not bench.due()
 
 
-def test_spares_leave_out_what_is_in_place_and_those_of_killed_jobs_go(bench, data):
-    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
-    bench.write("data/state/count", "0")
-    bench.write("data/edited", "new")
-    killed = Path(".snakemake/benchgrid/spares/job-killed")
-    bench.write(killed / "data/result.h5", "old")
-    bench.write(killed / "data/edited", "earlier")
-    os.utime(killed, (0, 0))
-    configure(bench, {"k": "in_place: data/state, run: 'cd HERE/data; ssh node date >state/count'"})
-    assert {row["status"] for row in invoke()} == {"ok"}
-    assert [path.name for path in killed.parent.rglob("*") if path.is_file()] == ["edited"]
-
-
-def test_such_a_program_can_read_append_and_use_what_is_in_place(bench, data, namespaces):
+def test_such_a_program_can_read_append_and_use_what_is_in_place(bench, data, view):
     Path("scratch").mkdir()
     run = "cat HERE/data/result.h5 >HERE/scratch/copy; echo $(id -u) >>HERE/log; touch own $TMPDIR/own"
     configure(bench, {"k": f"build: touch built, in_place: scratch, run: '{run}'"})
@@ -176,20 +166,6 @@ def test_such_a_program_can_read_append_and_use_what_is_in_place(bench, data, na
     assert Path("scratch/copy").read_text() == "old"
     assert Path("log").read_text().split() == [str(os.getuid())] * 2
     assert not bench.due()
-
-
-def test_where_the_project_cannot_be_read_only_the_earlier_content_is_kept(bench, data):
-    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
-    configure(bench, {"reader": "run: 'ssh node cat HERE/data/result.h5'"})
-    assert {row["status"] for row in invoke()} == {"ok"}
-    assert not list(Path(".snakemake").rglob("result.h5"))
-
-    configure(bench, {"writer": "run: 'ssh node sh write.sh HERE/data/result.h5'"})
-    (row,) = invoke()
-    (spare,) = Path(".snakemake").absolute().rglob("result.h5")
-    assert spare.read_text() == "old" and row["status"] == "pending"
-    assert "data/result.h5 changed while local writer ran" in row["detail"]
-    assert f"The earlier content is in {spare.parent.parent}." in row["detail"]
 
 
 def test_an_ordinary_user_gets_the_same_view():
@@ -212,9 +188,7 @@ def test_an_ordinary_user_gets_the_same_view():
 
 
 @pytest.mark.parametrize("way", ["PYTHONPATH", "editable"])
-def test_a_module_imported_from_the_project_can_write_only_its_bytecode(
-    bench, data, namespaces, monkeypatch, way
-):
+def test_a_module_imported_from_the_project_can_write_only_its_bytecode(bench, data, view, monkeypatch, way):
     bench.write("src/sim/__init__.py", "open(__path__[0] + '/../../data/result.h5', 'w')")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bench.out / "env"], check=True)
     monkeypatch.setenv("PATH", f"{bench.out}/env/bin:{os.environ['PATH']}")
@@ -225,47 +199,100 @@ def test_a_module_imported_from_the_project_can_write_only_its_bytecode(
         monkeypatch.setenv("PYTHONPATH", f"{os.getcwd()}/src")
     configure(bench, {"k": "run: python -c 'import sim'"})
     (row,) = invoke()
-    assert data.read_text() == "old" and "Read-only file system" in row["detail"]
+    assert data.read_text() == "old" and "if in_place lists it" in row["detail"]
     assert list(Path("src/sim/__pycache__").iterdir())
 
 
-def test_a_program_at_large_in_the_project_destroys_nothing_that_it_does_not_name(bench, data):
-    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
-    bench.write("log", "begun\n")
-    bench.compile("OUT/bin/solver", 'int truncate(); int main() { return truncate("data/result.h5", 0); }')
-    configure(bench, {"logger": "run: 'cd HERE; ssh node sh -c \"echo more >>l\"og'"})
-    assert {(row["status"], row["detail"]) for row in invoke()} == {("ok", "")}
-    assert not list(Path(".snakemake").glob("*/spares/*"))
-
-    configure(bench, {"writer": "run: 'cd HERE; ssh node solver'"})
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [
+        ("run: 'ssh node sh write.sh $DATA/result.h5'", "has ssh"),
+        ("run: 'cd HERE; sudo true'", "has sudo"),
+        ("setup: sudo true, run: 'sh write.sh $DATA/result.h5'", "has sudo"),
+        ("setup: 'sh write.sh $DATA/result.h5', launcher: sudo, run: 'true'", "has sudo"),
+        ("launcher: likwid-pin, run: 'sh write.sh $DATA/result.h5'", "behind likwid-pin"),
+        ("launcher: 'sudo sh write.sh $DATA/result.h5', run: 'true'", "the `launcher` works outside"),
+        ("build: 'jsrun sh write.sh $DATA/result.h5', run: 'true'", "jsrun may start processes outside"),
+    ],
+)
+def test_a_cell_that_would_leave_the_view_is_not_run(bench, data, view, kernel, cause):
+    for name in ("ssh", "sudo", "likwid-pin", "jsrun"):
+        bench.write(f"OUT/bin/{name}", '#!/bin/sh\necho ran >>$TRACE; [ "$1" = node ] && shift; exec "$@"')
+    configure(bench, {"k": kernel})
     (row,) = invoke()
-    (spare,) = Path(".snakemake").absolute().rglob("result.h5")
-    assert spare.read_text() == "old" and row["status"] == "ok"
-    assert f"result.h5 changed while it ran. The earlier content is in {spare.parent.parent}" in row["detail"]
+    assert row["status"] == "failed" and cause in row["detail"]
+    assert data.read_text() == "old" and not bench.take_trace()
 
 
-def test_without_a_view_a_file_that_only_a_compiled_program_names_is_kept(bench, data):
-    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
-    bench.compile("solver", f'int truncate(); int main() {{ return truncate("{data}", 0); }}', "-g")
-    configure(bench, {"k": "run: ssh node ./solver"})
-    assert invoke()[0]["status"] == "pending"
-    assert [path.read_text() for path in Path(".snakemake").rglob("result.h5")] == ["old"]
+def test_the_rank_behind_a_privileged_launcher_enters_the_view_by_itself(bench, data, view):
+    bench.write("OUT/bin/sudo", '#!/bin/sh\n[ -w "$1" ] && exec "$@"')
+    kernels = {"reader": "cat $DATA/result.h5", "writer": "sh write.sh $DATA/result.h5"}
+    configure(bench, {name: f"launcher: sudo, run: {run}" for name, run in kernels.items()})
+    assert {row["kernel"]: row["status"] for row in invoke()} == {"reader": "ok", "writer": "failed"}
+    assert data.read_text() == "old"
 
 
-def test_a_cell_does_not_run_with_neither_a_view_nor_a_spare_copy(bench, data, namespaces):
-    bench.write("OUT/bin/ssh", '#!/bin/sh\nshift; exec "$@"')
-    for name in ("huge", "locked"):
-        os.truncate(bench.write(f"data/{name}", ""), 5 << 30)
-    Path("data/locked").chmod(0o444)
-    bench.write("OUT/bin/wipe", '#!/bin/sh\n: >"$1"')
+def test_without_a_view_a_cell_may_use_copies_and_the_projects_software(bench, data, no_view):
+    bench.write("main.c", "int main() {}")
+    bench.compile("built/solver", "", os.path.abspath("main.c"), "-g", f"-Wl,-rpath,{os.getcwd()}/built")
+    bench.write("tools/wrap", '#!/bin/sh\nexec "$@"')
     kernels = {
-        "bare": "run: 'ssh node wipe $DATA/huge'",
-        "at_large": "run: 'cd HERE; ssh node true'",
-        "locked": "run: 'ssh node test -s HERE/data/locked'",
-        "viewed": "run: 'test -s $DATA/huge'",
+        "copy": "run: 'built/solver; sh write.sh data/result.h5'",
+        "program": "run: HERE/built/solver",
+        "script": "launcher: HERE/tools/wrap, run: HERE/tools/wrap true",
+        "on_the_machines_path": "run: 'echo $PATH; solver'",
+        "on_its_own_path": "setup: 'export PATH=HERE/tools:$PATH', run: wrap true",
+        "log": "run: 'echo ran >>HERE/log'",
+        "builtin": "use: triad, params: {size: 1000}, precisions: fp64, env: {X: HERE/data}",
     }
     configure(bench, kernels)
-    rows = {row["kernel"]: row for row in invoke()}
-    assert [rows[name]["status"] for name in kernels] == ["failed", "failed", "ok", "ok"]
-    assert "data/huge, and no spare copy can be kept" in rows["bare"]["detail"]
-    assert Path("data/huge").stat().st_size == 5 << 30
+    machine = f"machines: {{local: {{setup: 'export PATH={os.getcwd()}/built:$PATH; ls {data}'}}}}"
+    bench.configure(f"{machine}\n{folders.CONFIG.read_text()}")
+    assert {(row["kernel"], row["status"]) for row in invoke()} == {(name, "ok") for name in kernels}
+    assert data.read_text() == "old"
+
+
+def test_without_a_view_the_projects_software_cannot_be_replaced(bench, data, no_view):
+    bench.compile("solver", "int main() {}")
+    kernels = {"built": "build: 'cp /bin/true HERE/solver', run: 'true'", "cut": "run: ': >HERE/solver'"}
+    before = Path("solver").read_bytes()
+    configure(bench, kernels)
+    assert [row["status"] for row in invoke()] == ["failed", "failed"]
+    assert Path("solver").read_bytes() == before
+
+
+@pytest.mark.parametrize("source", ["data/rate", "data", "data/r*"])
+def test_an_input_that_is_in_place_counts_if_sources_lists_it_too(bench, no_view, source):
+    bench.write("data/rate", "rate: 1")
+    bench.kernel(f"in_place: data, sources: '{source}', run: cat {os.getcwd()}/data/rate")
+    assert bench.rates() == [1] and not bench.due()
+    bench.write("data/rate", "rate: 2")
+    assert "changed" in bench.due()["k"]
+    assert bench.rates() == [2] and not bench.due()
+
+
+def test_the_view_leaves_the_rest_of_the_file_system_as_it_is(bench, data, view):
+    bench.write("OUT/old", "1")
+    steps = (
+        "mkdir OUT/a OUT/b; mkfifo OUT/a/pipe; echo >OUT/a/f; ln OUT/a/f OUT/b/g; mv OUT/a OUT/b; rm -r OUT/b"
+    )
+    others = "truncate -s 0 OUT/old; echo >/dev/null; echo >/dev/stdout; mv $(mktemp) own"
+    configure(bench, {"k": f"run: 'cat $DATA/result.h5; {steps}; {others}'"})
+    assert {(row["status"], row["detail"]) for row in invoke()} == {("ok", "")}
+    assert not (bench.out / "old").read_text()
+
+
+def test_landlock_sees_through_a_second_mount_of_the_folder_above(tmp_path):
+    systems.need_landlock()
+    for folder in ("home/project", "again"):
+        (tmp_path / folder).mkdir(parents=True)
+    program = (
+        "import os; from benchgrid.measure.landlock import forbid_writing;"
+        "os.system('mount --bind home again');"
+        "forbid_writing(os.getcwd() + '/home/project', []); os.system('touch again/project/a home/project/b')"
+    )
+    command = [needs.program("unshare"), "-Urm", sys.executable, "-c", program]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    if done.stderr.startswith("unshare"):
+        needs.absent("this user may make no mount namespace")
+    assert done.stderr.count("Permission denied") == 2 and not list((tmp_path / "home/project").iterdir())

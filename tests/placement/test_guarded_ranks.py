@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import needs
-from benchgrid.measure import read_only
+from benchgrid.measure import apptainer, read_only
+from support import systems
 from support.images import apptainer_env
 from support.project import MPI_ON_LOOPBACK
 
@@ -74,7 +75,58 @@ def test_the_ranks_of_a_slurm_job_cannot_write_to_the_project(project, slurm, me
     assert (project.path / "state/count").read_text() == "1\n"
     record = project.benchgrid("show", "--record", rows["reader_in_run"]["run"])
     assert "python" not in json.dumps(json.loads(record)["software"])
-    assert not list(project.path.glob(".snakemake/*/spares/*"))
+
+
+def test_a_slurm_job_starts_no_process_past_the_view(project, slurm, measure, data, two_cpus):
+    srun, mpich = needs.program("srun"), needs.program("mpirun.mpich")
+    needs.program("mpirun.openmpi")
+    project.write("second.sh", 'test $(hostname) = n1 || echo new >"$1"')
+    project.write("../prolog", "#!/bin/sh\necho export PROLOG=ran\n", executable=True)
+    config = f"""
+        machines: {{c: {{scheduler: slurm, env: {{HYDRA_IFACE: lo}}}}}}
+        kernels:
+          barred_by_path: {{run: {srun} sh write.sh $DATA/result.h5}}
+          barred_after_a_reset: {{run: PATH=/usr/bin:/bin srun sh write.sh $DATA/result.h5}}
+          barred_build: {{build: srun sh write.sh $DATA/result.h5, run: 'true'}}
+          barred_in_a_rank: {{launcher: srun, run: srun --overlap sh write.sh $DATA/result.h5}}
+          barred_mpich: &two {{run: {mpich} -np 2 sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
+          open_mpi: {{<<: *two, run: mpirun.openmpi -np 2 --map-by node sh second.sh $DATA/result.h5}}
+          mpich: {{<<: *two, run: mpirun.mpich -np 2 sh second.sh $DATA/result.h5}}
+          setup: {{<<: *two, setup: sh write.sh $DATA/result.h5, launcher: srun, run: 'true'}}
+          reader_in_setup: {{<<: *two, setup: cat $DATA/result.h5, launcher: srun, run: 'true'}}
+          reader_open_mpi: {{<<: *two, run: mpirun.openmpi -np 2 --map-by node cat $DATA/result.h5}}
+          reader_mpich: {{<<: *two, run: mpirun.mpich -np 2 cat $DATA/result.h5}}
+          reader_with_a_prolog:
+            setup: export SLURM_TASK_PROLOG={project.outside}/prolog
+            run: srun printenv PROLOG DATA
+          reader_of_copies: {{in_place: state, build: {srun} cat data/result.h5, run: 'true'}}
+    """
+    rows = measure(config, "slurm")
+    for name in [name for name in rows if name.startswith("barred")]:
+        assert "this srun would start tasks that can change the project" in rows.pop(name)["detail"], name
+    assert_only_readers_are_ok(rows, data)
+
+
+def test_without_namespaces_ranks_get_a_view_unless_it_would_separate_them(
+    project, slurm, measure, data, two_cpus
+):
+    needs.program("mpirun.openmpi")
+    project.write("second.sh", 'test $(hostname) = n1 || echo new >"$1"')
+    config = f"""
+        machines: {{c: {{scheduler: slurm, python: {systems.without_namespaces(project.outside)}}}}}
+        kernels:
+          remote: &two {{launcher: srun, run: sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
+          reader: {{<<: *two, run: cat $DATA/result.h5}}
+          children: {{run: mpirun.openmpi -np 2 sh write.sh $DATA/result.h5, resources: {{ranks: 2}}}}
+          reader_children: {{run: mpirun.openmpi -np 2 cat $DATA/result.h5, resources: {{ranks: 2}}}}
+          reader_of_copies: {{launcher: srun, run: cat data/result.h5, resources: {{ranks: 2}}}}
+          side_by_side: {{launcher: srun, run: sh write.sh $DATA/result.h5, resources: {{ranks: 2}}}}
+          in_run: {{run: srun sh write.sh $DATA/result.h5}}
+    """
+    rows = measure(config, "slurm")
+    assert "forbids the namespace that a node's ranks would share" in rows.pop("side_by_side")["detail"]
+    assert "this srun would start tasks that can change the project" in rows.pop("in_run")["detail"]
+    assert_only_readers_are_ok(rows, data)
 
 
 def test_a_rank_that_ssh_starts_cannot_write_to_the_project(project, pbs, measure, data):
@@ -93,7 +145,10 @@ def test_a_rank_that_ssh_starts_cannot_write_to_the_project(project, pbs, measur
             run: test $OMPI_COMM_WORLD_RANK = 0 || sh write.sh {data}
             resources: {{ranks: 2, nodes: 2}}
     """
-    assert_only_readers_are_ok(measure(config, "pbs"), data)
+    own = f"run: mpirun.openmpi -np 2 sh write.sh {data}, resources: {{ranks: 2, nodes: 2}}"
+    rows = measure(f"{config}      in_run: {{{own}}}", "pbs")
+    assert "reaches the further nodes by itself" in rows.pop("in_run")["detail"]
+    assert_only_readers_are_ok(rows, data)
 
 
 def test_a_container_cannot_write_to_the_project_under_any_name(project, measure, data):
@@ -123,6 +178,17 @@ def test_a_container_cannot_write_to_the_project_under_any_name(project, measure
     """)
     assert_only_readers_are_ok(rows, data)
     assert (here / "state/count").read_text() == "oldold"
+
+
+def test_an_images_own_folder_gives_way_only_to_a_bind_of_the_site(tmp_path, monkeypatch):
+    image = os.environ.get("BENCHGRID_TEST_DEBIAN") or needs.absent("BENCHGRID_TEST_DEBIAN names no image")
+    for name, text in apptainer_env().items():
+        monkeypatch.setenv(name, text)
+    (tmp_path / "of-the-host").touch()
+    assert apptainer.has_its_own(image, "/opt", "/opt/of-the-host")
+    apptainer.has_its_own.cache_clear()
+    monkeypatch.setenv("APPTAINER_BIND", f"{tmp_path}:/opt")
+    assert not apptainer.has_its_own(image, "/opt", "/opt/of-the-host")
 
 
 def test_data_that_a_container_reads_through_a_bind_makes_it_due(project, measure):

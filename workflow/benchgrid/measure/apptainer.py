@@ -12,6 +12,7 @@ from benchgrid.measure.placing.gpus import has_amd_driver
 from benchgrid.measure.read_only import Mount
 from benchgrid.model.task import Container, File, Task
 
+CONTAINER_TOOLS = "apptainer|singularity|docker|podman|enroot|shifter"  # as a pattern
 # Where Apptainer can neither be setuid nor keep root's capabilities, it says so in these words.
 NEEDS_NAMESPACE = ("capability set", "mount namespace", "operation not permitted")
 
@@ -43,9 +44,17 @@ def _mount(path: Path | str, *options: str, target: str = "") -> list[str]:
 @cache
 def image_has(image: str, path: str) -> bool:
     """Whether an absolute path means a file of the image, which the host's must then not hide."""
-    if not os.path.isabs(path):
-        return False
-    asked = [program(), "exec", "--contain", "--no-home", image, "/bin/sh", "-c", 'test -e "$0"', path]
+    return os.path.isabs(path) and _finds(image, path, "--contain", "--no-home")
+
+
+@cache
+def has_its_own(image: str, folder: str, file_of_the_host: str) -> bool:
+    """Whether a container sees the image's folder there, since none of the site's binds covers it."""
+    return image_has(image, folder) and not _finds(image, file_of_the_host)
+
+
+def _finds(image: str, path: str, *options: str) -> bool:
+    asked = [program(), "exec", *options, image, "/bin/sh", "-c", 'test -e "$0"', path]
     return not subprocess.run(asked, capture_output=True, cwd="/").returncode
 
 

@@ -12,6 +12,7 @@ from benchgrid.measure.commands import Shell
 from benchgrid.measure.counting import passes
 from benchgrid.measure.files import layout
 from benchgrid.measure.files.builds import Build, Builds, build_templates, seeing
+from benchgrid.measure.files.guard import Unguarded
 from benchgrid.measure.files.layout import Layout
 from benchgrid.measure.files.workspace import NoRoom
 from benchgrid.measure.job import Job
@@ -132,15 +133,13 @@ class Measurement:
             status, detail = "skipped", str(reason)
         except Failed as failure:
             status, detail = failure.args
-        except NoRoom as reason:
+        except (NoRoom, Unguarded) as reason:
             status, detail = "failed", str(reason)
         except OSError as error:
             # A full disk or a store that cannot be written is no fault of this cell, and would hit the next.
             if error.errno in _DISK_TROUBLE or str(error.filename).startswith(str(self._store)):
                 raise
             status, detail = "failed", f"it could not be prepared or started: {error}"
-        if words := self._job.spares.release(self._task):
-            self._run.marks["project"] = words
         self._open().finish(status, detail)
         self._job.advanced = True
         self._builds.release(self._task)
@@ -176,13 +175,8 @@ class Measurement:
     def _longest(self) -> float:
         return max((step.wall_time for step in self._run.repeats), default=0.0)
 
-    def _check_spares(self) -> None:
-        if words := self._job.spares.changes(self._task):
-            raise InputChanged(words)
-
     def _check_inputs(self) -> None:
         cell = self._task.cell
-        self._check_spares()
         if name := self._job.linked.changed(self._linked):
             raise InputChanged(f"{name} changed after {cell} was submitted, so the cell was not measured")
         if self._runs_with and (changed := self._job.witness.changed(self._runs_with)):
@@ -242,7 +236,6 @@ class Measurement:
         self._layout = job.work.save_to(self._prepared)
 
     def _keep_untimed(self, kind: str, started: float, ended: Ended, failure: str) -> None:
-        self._check_spares()
         step = Step(kind, started, self._job.node["host"], ended.wall_time, ended.cpu_time, failure)
         self._keep(step, ended.output, now=False)
         if failure:

@@ -9,7 +9,17 @@ from pathlib import Path
 
 from benchgrid.measure import environment
 from benchgrid.measure.apptainer import exec_prefix
-from benchgrid.measure.placing import escort, gpus, hooks, launchers, observe, rank_view, ranks, stand_ins
+from benchgrid.measure.placing import (
+    bar,
+    escort,
+    gpus,
+    hooks,
+    launchers,
+    observe,
+    rank_view,
+    ranks,
+    stand_ins,
+)
 from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
@@ -96,16 +106,19 @@ class Shell:
         counts = (f"{name}={self.variables[name]}" for name in environment.THREAD_COUNTS)
         return f"{self._setup}\nexport {shlex.join(counts)}"
 
+    def _start_in(self, view: View) -> str:
+        return bar.RAISE + self.prelude if view.bars_srun else self.prelude
+
     def script(self, script: str, folder: Path) -> Command:
         """An untimed script, after the kernel's set-up. It gets every CPU, and no thread count."""
         piped = _PIPE.search(f"{self.task.setup}\n{script}")
-        lines = f"{self._setup}\n{self.prelude}{strict(script)}"
         env, view = self._env(self._passed(dict(self.task.env))), self.untimed_view
-        return Command(self._shell(lines, folder, piped, view), folder, env, read_only=view.of_command)
+        lines = f"{self._setup}\n{self._start_in(view)}{strict(script)}"
+        return Command(self._shell(lines, folder, piped, view), folder, env, view=view)
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
-        task, setup, script = self.task, self._timed_setup, self.prelude + self.program
+        task, setup, script = self.task, self._timed_setup, self._start_in(self.timed_view) + self.program
         piped = _PIPE.search(f"{task.setup}\n{task.run}")
         own, view = self.variables | env, self.timed_view
         if task.builtin:
@@ -125,7 +138,7 @@ class Shell:
             setup += f"\n{observe.report_line(reports)}"
         if has_own_ranks_watched(task):
             setup += f"\n{hooks.install(task, self.placement, passed, self.scratch, view.of_ranks)}"
-            script = self.prelude + stand_ins.ONTO_PATH + self.program
+            script = self._start_in(view) + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
         if gated := gated or bool(setup or task.launcher or view != UNGUARDED):
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
@@ -138,12 +151,12 @@ class Shell:
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
         gate = self.gate if gated else None
-        return Command(argv, folder, whole, self.placement.cpus, gate, read_only=view.of_command)
+        return Command(argv, folder, whole, self.placement.cpus, gate, view=view)
 
     def _rank(self, folder: Path, reports: Path, piped: object, passed: dict[str, str]) -> list[str]:
         """What the launcher starts. Each rank enters the image by itself, and runs the set-up inside it."""
         placing = ranks.commands(self.task, self.placement, passed, reports)
-        script, view = self.prelude + self.program, self.timed_view
+        script, view = self._start_in(self.timed_view) + self.program, self.timed_view
         if not self.image:
             script = escort.escorted(script, reports, placing, stays_if=escort.staying_test(self.task))
             again = f'{shlex.join([BASH, *_STRICT])} "$BASH_EXECUTION_STRING"'

@@ -16,7 +16,6 @@ from benchgrid.measure import process
 from benchgrid.measure.files.guard import Guard
 from benchgrid.measure.files.layout import Layout
 from benchgrid.measure.files.linked import LinkedFiles
-from benchgrid.measure.files.spares import Spares
 from benchgrid.measure.files.workspace import Copies, WorkFolder
 from benchgrid.measure.hardware import ask, describe_node
 from benchgrid.measure.node_lock import take_name
@@ -68,7 +67,6 @@ class Job:
         if self.concessions.why_shared:  # its cells must then keep to the CPUs that were granted
             batch.request = batch.request._replace(exclusive=False)
         self.linked = LinkedFiles(batch.planned)
-        self.spares = Spares(batch)
         self.copies = Copies(archive, scratch / "shelf")
         # One process runs at a time, so all cells take turns in one work folder and one TMPDIR.
         self.work = WorkFolder(scratch / "work", self.copies)
@@ -102,7 +100,7 @@ class Job:
 
     @cached_property
     def guard(self) -> Guard:
-        return Guard(self.witness, self.spares)
+        return Guard(self.witness)
 
     @cached_property
     def file_system(self) -> str:

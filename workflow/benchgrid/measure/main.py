@@ -12,7 +12,7 @@ import signal
 import sys
 import traceback
 import zipfile
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -75,8 +75,7 @@ def _work(batch: Batch, folder: BatchFolder, scratch: Path, trouble: str, lifeli
         if mode == "images":
             return _build_images(job)
         refusal = f"{refusal}: {_last_line(folder.log)}" if refusal else trouble
-        with closing(job.spares):
-            ending = _wrong_architecture(batch) or _too_small(batch) or _measure(job, refusal)
+        ending = _wrong_architecture(batch) or _too_small(batch) or _measure(job, refusal)
     except Stopped as reason:
         ending = Ending("stopped", str(reason))
     except OSError as error:

@@ -18,7 +18,7 @@ from benchgrid.measure.fifos import fresh_fifos
 from benchgrid.measure.leftovers import Leftover, outliving
 from benchgrid.measure.placing import usage
 from benchgrid.measure.placing.glances import Glances
-from benchgrid.measure.read_only import ReadOnly
+from benchgrid.measure.read_only import UNGUARDED, View
 from benchgrid.measure.signals import Signals, descendants, end_descendants
 
 MOST_OUTPUT = 128 << 20
@@ -36,7 +36,7 @@ class Command(NamedTuple):
     # has ended, and waits each time, so that neither set-up nor a container's start is timed.
     gate: Path | None = None
     watched: bool = False  # whether to note what else ran during it, and what it left running
-    read_only: ReadOnly | None = None
+    view: View = UNGUARDED
     glances: Glances | None = None
 
 
@@ -57,6 +57,7 @@ class Ended:
     preemptions: int = 0
     cpus: dict[int, usage.Times] = field(default_factory=dict)  # while it was timed, if that took long enough
     leftovers: list[Leftover] = field(default_factory=list)
+    view: View = UNGUARDED
 
 
 def run(
@@ -97,10 +98,8 @@ def failure(ended: Ended, timeout: float) -> str:
     words = last_words(ended)
     if "No such file" in words or "No rule to make" in words:
         words += " (a project file that no command names must be listed in sources)"
-    if any(b"Read-only file system" in output for output in ended.output.values()):
-        words += (
-            " (a project file can be changed only as a copy, by its relative path, or if in_place lists it)"
-        )
+    if explanation := ended.view.explanation(b"".join(ended.output.values())):
+        words += f" ({explanation})"
     return ": ".join(filter(None, (how if ended.timed else f"has a setup that {how}", words)))
 
 
@@ -116,7 +115,7 @@ class _Process:
         fifos = fresh_fifos(command.gate, "say", "go") if command.gate else []
         self._gate = [self._closing(os.open(fifo, os.O_RDWR)) for fifo in fifos]
         self._began = self._finished = 0.0
-        self.ended = Ended(timed=not self._gate)
+        self.ended = Ended(timed=not self._gate, view=command.view)
 
     def _closing(self, descriptor: int) -> int:
         self._stack.callback(os.close, descriptor)
@@ -149,7 +148,7 @@ class _Process:
                 stderr=writers[1],
                 pass_fds=(lock,),
                 process_group=0,
-                preexec_fn=command.read_only.enter if command.read_only else None,
+                preexec_fn=command.view.of_command.enter if command.view.of_command else None,
             )
 
     def _begin(self) -> None:

@@ -1,23 +1,29 @@
-"""Showing a process a folder that it cannot write to, in a mount namespace of its own."""
+"""Showing a process a folder that it cannot write to: in a mount namespace of its own, or with Landlock."""
 
 import ctypes
 import os
 import subprocess
 from typing import NamedTuple
 
+from benchgrid.measure import landlock
+from benchgrid.measure.libc import checked, libc
+
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _SLAVE = 1, 32, 4096, 16384, 1 << 19
 # A user's namespace may not drop these. They have the same numbers for statvfs and for mount.
 _LOCKED_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class ReadOnly(NamedTuple):
     folder: str
     writable: tuple[str, ...] = ()  # files and folders inside it, which need not exist yet
+    by_landlock: bool = False
 
     def enter(self) -> None:
         """For a new process, before it starts its program. The file systems and their speed stay the same."""
+        if self.by_landlock:
+            landlock.forbid_writing(self.folder, self.writable)
+            return
         _leave_the_common_mounts()
         _mount("none", "/", _RECURSIVE | _SLAVE)
         for path in (*filter(os.path.exists, self.writable), self.folder):
@@ -31,8 +37,8 @@ class ReadOnly(NamedTuple):
         folder = os.getcwd()
         with open(f"/proc/{process}/ns/user", "rb") as users, open(f"/proc/{process}/ns/mnt", "rb") as mounts:
             if not os.path.samefile(users.name, "/proc/self/ns/user"):
-                _check(_libc.setns(users.fileno(), _NEW_USERS))
-            _check(_libc.setns(mounts.fileno(), _NEW_MOUNTS))
+                checked(libc.setns(users.fileno(), _NEW_USERS))
+            checked(libc.setns(mounts.fileno(), _NEW_MOUNTS))
         os.chdir(folder)
 
     def is_possible(self) -> bool:
@@ -55,16 +61,30 @@ class View(NamedTuple):
     of_command: ReadOnly | None = None
     of_ranks: ReadOnly | None = None  # for those that are started outside the command's own
     in_container: tuple[Mount, ...] = ()
+    bars_srun: bool = False  # from starting tasks that would not enter the view
+
+    def explanation(self, output: bytes) -> str:
+        """What the view may have had to do with the failure of a process that printed this."""
+        by_landlock = any(each and each.by_landlock for each in (self.of_command, self.of_ranks))
+        if self.bars_srun and b"task-prolog failed" in output:
+            return (
+                "this srun would start tasks that can change the project; make it the launcher, or name the "
+                "project's files by relative paths"
+            )
+        rule = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
+        if by_landlock and b"Permission denied" in output:
+            return f"{rule}; nor can a file be made directly in a folder above the project"
+        return rule if self != UNGUARDED and b"Read-only file system" in output else ""
 
 
 UNGUARDED = View()
 
 
 def _leave_the_common_mounts() -> None:
-    if not _libc.unshare(_NEW_MOUNTS):  # only root may
+    if not libc.unshare(_NEW_MOUNTS):  # only root may
         return
     user, group = os.getuid(), os.getgid()
-    _check(_libc.unshare(_NEW_USERS | _NEW_MOUNTS))
+    checked(libc.unshare(_NEW_USERS | _NEW_MOUNTS))
     settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
     for name, text in settings.items():
         with open(f"/proc/self/{name}", "w") as file:
@@ -72,9 +92,4 @@ def _leave_the_common_mounts() -> None:
 
 
 def _mount(source: str, target: str, flags: int) -> None:
-    _check(_libc.mount(os.fsencode(source), os.fsencode(target), None, ctypes.c_ulong(flags), None))
-
-
-def _check(result: int) -> None:
-    if result:
-        raise OSError(number := ctypes.get_errno(), os.strerror(number))
+    checked(libc.mount(os.fsencode(source), os.fsencode(target), None, ctypes.c_ulong(flags), None))

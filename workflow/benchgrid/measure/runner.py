@@ -11,6 +11,7 @@ from benchgrid.base.folders import Ending
 from benchgrid.measure.cell import InputChanged, Measurement
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.files.builds import Builds
+from benchgrid.measure.files.guard import Unguarded
 from benchgrid.measure.files.workspace import NoRoom
 from benchgrid.measure.job import Job, OutOfTime, say
 from benchgrid.measure.placing.placement import Lacking, place
@@ -133,7 +134,7 @@ def make_builds(job: Job) -> Ending:
     try:
         for task in job.batch.tasks:
             job.expect(0)
-            with suppress(Lacking, NoRoom):
+            with suppress(Lacking, NoRoom, Unguarded):
                 placement = place(task, job.batch, job.node)
                 image = builds.images.image(task.container) if task.container else None
                 if not (image and image.failure):

@@ -1,12 +1,13 @@
 """Noticing that a batch must stop, and leaving no process behind."""
 
-import ctypes
 import os
 import select
 import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+
+from benchgrid.measure.libc import libc
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _SET_CHILD_SUBREAPER = 36
@@ -47,7 +48,7 @@ class Signals:
 
 def adopt_orphans() -> None:
     """Keep even daemons among this process's descendants."""
-    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def process_fields(pid: int | str) -> list[str]:

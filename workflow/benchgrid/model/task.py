@@ -65,6 +65,7 @@ class Task:
     counters: tuple[str, ...] = ()  # a pass each: a group's name, or events joined by commas
     prepare: str = ""
     in_place: tuple[str, ...] = ()
+    sources_in_place: tuple[str, ...] = ()  # they are not copied, and a run records their content
     bind: str = ""  # close, spread or none; empty if the config does not say
     variables: Mapping[str, str] = field(default_factory=dict)  # the text of every placeholder
     # The derived values and cases' values that cannot change the run, such as an expected answer. They are

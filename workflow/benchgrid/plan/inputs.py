@@ -1,9 +1,11 @@
 """Which files a task depends on."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from benchgrid.base.digest import digest
 from benchgrid.base.paths import lies_in
@@ -61,6 +63,12 @@ def attach_files(
     if task.in_place:
         task.build_files += tuple(map(_in_place, _outermost(task.in_place)))
     return hashed
+
+
+def source_in_place(path: str, in_place: Sequence[str]) -> str:
+    """The file or folder that is to count, if this entry of `sources` is used where it is; else nothing."""
+    fixed = "/".join(takewhile(lambda name: not glob.has_magic(name), os.path.normpath(path).split("/")))
+    return fixed if lies_in(fixed, *in_place) and os.path.exists(fixed) else ""
 
 
 def _lies_in(path: str, folders: Iterable[str]) -> bool:
@@ -149,7 +157,7 @@ def _sorted(
     observed: bool,
 ) -> tuple[tuple[File, ...], tuple[File, ...], str]:
     """If a run is `observed`, it records the packages that it imports, and no others count."""
-    below = tuple(f"{path}/" for path in made if path != ".")
+    below = tuple(f"{path}/" for path in made if path != ".")  # `lies_in` would form these for each file
     early, late = (
         tuple(
             sorted(

@@ -19,7 +19,7 @@ from benchgrid.model.task import File, Repeats, Task
 from benchgrid.plan.containers import container_of
 from benchgrid.plan.fetched import Fetched, Wish, wish_of
 from benchgrid.plan.files import ProjectFiles
-from benchgrid.plan.inputs import attach_files
+from benchgrid.plan.inputs import attach_files, source_in_place
 from benchgrid.plan.limits import limits_of
 from benchgrid.plan.machines import Site
 from benchgrid.plan.matrix import Matrix, Point, all_points, unknown_placeholder
@@ -215,7 +215,12 @@ class _Maker:
 
     def _attach_files(self, task: Task, point: Point, variables: Variables) -> str:
         kernel = self._kernel
-        sources = list(self._declared("sources", (fill(path, variables) for path in kernel.sources)))
+        sources: list[File] = []
+        for path in (fill(path, variables) for path in kernel.sources):
+            if standing := source_in_place(path, task.in_place):
+                task.sources_in_place += (standing,)
+            else:
+                sources += self._declared("sources", [path])
         for path in kernel.inputs:
             wanted = os.path.normpath(fill(path, variables))
             self.wanted.add(wanted)
@@ -238,7 +243,7 @@ class _Maker:
         command: list[object] = [task.setup, task.build, task.run, task.launcher, task.outputs]
         # These count only when set, so that the runs of a config without them stay current.
         if task.prepare or task.in_place:
-            command += [task.prepare, task.in_place]
+            command += [task.prepare, task.in_place, *task.sources_in_place]
         templates = tuple(sorted(task.templates.items()))
         task.parts = {
             "command": digest(command, 16),

@@ -1,67 +1,119 @@
 """Which processes of a command can be shown the project read-only, without hindering them.
 
-A view takes a user namespace. Privileged helpers do not work in one, and it does not reach the ranks that
-a scheduler or ssh starts, so these enter one by themselves.
+Privileged helpers do not work in a view. Nor does it reach the ranks that a scheduler or ssh starts, so
+these enter one by themselves.
 """
 
 import os
 import re
 import stat
 from collections.abc import Callable
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from benchgrid.measure.apptainer import image_has
-from benchgrid.measure.commands import Shell
+from benchgrid.measure import landlock
+from benchgrid.measure.apptainer import CONTAINER_TOOLS
+from benchgrid.measure.files.ways import Known
 from benchgrid.measure.placing.binding import LAUNCHER, MPIRUN
-from benchgrid.measure.read_only import ReadOnly
-from benchgrid.measure.software import mentions
+from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
 from benchgrid.measure.software.witness import SYSTEM_PROGRAMS
+from benchgrid.model.task import Task
 
-_START_CONTAINERS = ("apptainer", "singularity", "docker", "podman", "enroot", "shifter")
 # These are setuid, call a helper that is, or check who owns the system's files.
 _NEED_THE_HOST = re.compile(
-    rf"sudo|doas|fusermount3?|pbs(dsh|_\w+)|aprun|ssh|scp|likwid-\w+|{'|'.join(_START_CONTAINERS)}"
+    rf"sudo|doas|fusermount3?|pbs(dsh|_\w+)|aprun|ssh|scp|likwid-\w+|{CONTAINER_TOOLS}"
 )
 # After these, a rank would not find our Python, or Python's start would be counted as the program's work.
-_BEFORE_A_RANK = re.compile(rf"(?<![\w-])(perf |time |likwid-|--container|{'|'.join(_START_CONTAINERS)})")
+_BEFORE_A_RANK = re.compile(rf"(?<![\w-])(perf(?= )|time(?= )|likwid-\w+|--container|{CONTAINER_TOOLS})")
 
 
-class Confined(Enum):
-    NOTHING = auto()
-    CONTAINER = auto()
-    RANKS = auto()  # but neither their launcher nor the setup
-    COMMAND = auto()  # with the ranks that start through a script of ours
+class Part(NamedTuple):
+    """A kernel's setup, its launcher or its script, with the scripts that it calls."""
+
+    words: frozenset[str]
+    named: Known  # the paths in the project that it knows, and must not write to
+
+
+class Confined(NamedTuple):
+    view: View = UNGUARDED
+    gap: str = ""  # why a process may run outside of the view, if one may
 
 
 class Confinement:
     def __init__(self, project: str, scheduler: str, program: Callable[[str], str]) -> None:
         """`program` finds a name on PATH."""
         self._project, self._program = project, program
-        self._in_a_job = scheduler != "local" or "SLURM_JOB_ID" in os.environ
+        self._in_slurm = "SLURM_JOB_ID" in os.environ
+        self._in_a_job = scheduler != "local" or self._in_slurm
 
-    def of(self, shell: Shell, words: frozenset[str], inner: frozenset[str], *, timed: bool) -> Confined:
-        """The command mentions `words`. The `inner` ones are not only the setup's or the launcher's."""
-        launcher, has_nodes = shell.task.launcher if timed else "", timed and shell.task.needs.nodes > 1
-        if shell.image:  # a mount would hide the image's own folder of that name
-            return Confined.NOTHING if image_has(shell.image, self._project) else Confined.CONTAINER
-        if self._needs_the_host(inner) or not self._has_namespaces:
-            return Confined.NOTHING
-        if launcher and (has_nodes or self.starts_elsewhere(mentions.in_shell(launcher).words)):
-            return Confined.NOTHING if _BEFORE_A_RANK.search(launcher) else Confined.RANKS
-        may_use_ssh = has_nodes and ("srun" not in words or any(map(MPIRUN.match, words)))
-        return Confined.NOTHING if may_use_ssh or self._needs_the_host(words) else Confined.COMMAND
-
-    def starts_elsewhere(self, words: frozenset[str]) -> bool:
-        """Whether one of these programs may have its ranks started outside of its own namespace."""
-        launchers = filter(LAUNCHER.fullmatch, words)
-        return any(self._in_a_job or not MPIRUN.match(word) for word in launchers)
-
-    def _needs_the_host(self, words: frozenset[str]) -> bool:
-        return any(
-            _NEED_THE_HOST.fullmatch(word) or _is_a_sites_helper(self._program(word)) for word in words
+    def of_script(
+        self, task: Task, free: tuple[str, ...], setup: Part, script: Part, *, timed: bool
+    ) -> Confined:
+        """For a script without a launcher. It may write to the `free` paths."""
+        words, named = setup.words | script.words, bool(setup.named or script.named)
+        if gap := self._lack or self._hindered(words):
+            return Confined(gap=gap)
+        may_use_ssh = (
+            timed and task.needs.nodes > 1 and ("srun" not in words or any(map(MPIRUN.match, words)))
         )
+        # A view may hinder ssh, so it is tried only where the cell could otherwise not run at all.
+        if may_use_ssh and not (named and self._in_slurm):
+            return Confined(gap="`run` reaches the further nodes by itself, and not through a `launcher`")
+        project = self._read_only(free)
+        view = View(of_command=project, of_ranks=None if project.by_landlock else project, bars_srun=named)
+        return Confined(view, self._escape_from(setup, script))
+
+    def of_launch(
+        self, task: Task, free: tuple[str, ...], setup: Part, launcher: Part, script: Part
+    ) -> Confined:
+        if gap := self._lack or self._hindered(script.words):
+            return Confined(gap=gap)
+        project = self._read_only(free)
+        # Ranks that Landlock restricts one by one could not read each other's memory, as MPI has them do.
+        of_ranks = None if project.by_landlock and task.needs.ranks_per_node > 1 else project
+        view = View(project, of_ranks, bars_srun=any(part.named for part in (setup, launcher, script)))
+        hindered = self._hindered(setup.words | launcher.words)
+        if not (hindered or task.needs.nodes > 1 or self._starts_elsewhere(launcher.words)):
+            return Confined(view, self._escape_from(setup, script))
+        if before := _BEFORE_A_RANK.search(task.launcher):
+            return Confined(gap=f"a rank cannot enter a read-only view behind {before[0]}")
+        if not of_ranks:
+            return Confined(gap="this system forbids the namespace that a node's ranks would share")
+        if launcher.named:
+            return Confined(gap="the `launcher` works outside of the read-only view of its ranks")
+        if setup.named:  # a view may hinder the launcher's ssh, so only this is worth one
+            return Confined(view, hindered or self._escape_from(setup, script))
+        return Confined(view._replace(of_command=None), self._escape_from(setup, script))
+
+    def _starts_elsewhere(self, words: frozenset[str]) -> bool:
+        """Whether one of these programs may have its ranks started by a daemon."""
+        return any(self._in_a_job or not MPIRUN.match(word) for word in filter(LAUNCHER.fullmatch, words))
+
+    def _escape_from(self, setup: Part, script: Part) -> str:
+        """In a script srun is barred, and under Slurm an mpirun needs it to leave the view."""
+        unbarred = {
+            word for word in script.words if word != "srun" and not (self._in_slurm and MPIRUN.match(word))
+        }
+        for word in sorted(unbarred | (setup.words if setup.named else set())):
+            if self._starts_elsewhere(frozenset([word])):
+                return f"{word} may start processes outside of a read-only view, unless it is the `launcher`"
+        return ""
+
+    def _hindered(self, words: frozenset[str]) -> str:
+        for word in sorted(words):
+            if _NEED_THE_HOST.fullmatch(word) or _is_a_sites_helper(self._program(word)):
+                return f"it or one of its scripts has {word}, which does not work in a read-only view"
+        return ""
+
+    def _read_only(self, free: tuple[str, ...]) -> ReadOnly:
+        return ReadOnly(self._project, free, by_landlock=not self._has_namespaces)
+
+    @cached_property
+    def _lack(self) -> str:
+        if self._has_namespaces or landlock.is_available():
+            return ""
+        return "this system offers neither namespaces nor Landlock for a read-only view"
 
     @cached_property
     def _has_namespaces(self) -> bool:

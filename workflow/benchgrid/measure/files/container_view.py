@@ -8,10 +8,13 @@ from benchgrid.measure.binds import Bind
 from benchgrid.measure.read_only import Mount, ReadOnly
 
 
-def mounts_for(view: ReadOnly, binds: Iterable[Bind]) -> tuple[Mount, ...]:
-    """Apptainer binds the home folder by itself, and sites bind file systems, perhaps by a link's name."""
+def mounts_for(view: ReadOnly, binds: Iterable[Bind], is_shown: bool) -> tuple[Mount, ...]:
+    """Apptainer binds the home folder by itself, and sites bind file systems, perhaps by a link's name.
+
+    If the folder `is_shown`, it also appears under its own name.
+    """
     tops = [os.path.expanduser("~"), *filter(os.path.islink, (f"/{name}" for name in os.listdir("/")))]
-    places = {view.folder: view.folder}
+    places = {view.folder: view.folder} if is_shown else {}
     for source, target in (*((os.path.realpath(top), top) for top in tops), *binds):
         if lies_in(view.folder, source):
             places[os.path.normpath(f"{target}/{os.path.relpath(view.folder, source)}")] = view.folder

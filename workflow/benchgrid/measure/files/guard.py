@@ -1,232 +1,111 @@
 """Protecting the project from a cell that knows its absolute path, which leads past the copies.
 
-Such a cell sees the project read-only. For the processes that cannot be shown it so, spare copies are kept.
+Such a cell sees the project read-only. If it names a path there and cannot be shown it so, it does not run.
 """
 
 import os
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache
 
 from benchgrid.base.paths import lies_in
+from benchgrid.measure.apptainer import has_its_own
 from benchgrid.measure.binds import Bind, binds_of
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.files import container_view, frozen, imports
-from benchgrid.measure.files.confinement import Confined, Confinement
-from benchgrid.measure.files.reach import Reach, reach_of
-from benchgrid.measure.files.spares import Spares
-from benchgrid.measure.files.spellings import Spellings
+from benchgrid.measure.files import container_view, imports
+from benchgrid.measure.files.confinement import Confinement, Part
+from benchgrid.measure.files.ways import Known, Ways
+from benchgrid.measure.files.writable import Writable
 from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
-from benchgrid.measure.software import mentions
-from benchgrid.measure.software.caller import folders_of
-from benchgrid.measure.software.mentions import Mentions
-from benchgrid.measure.software.questions import find_program
 from benchgrid.measure.software.texts import Texts
-from benchgrid.measure.software.variables import counts
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
 
-_NO_REACH = Reach()
 _UNTIMED = ("build", "prepare")
-# Tools set these to the project by themselves, so they count only for a cell that names them.
-_SET_BY_TOOLS = re.compile(r"(BENCHGRID|SNAKEMAKE|GIT|GITHUB|RUNNER|CI|DIRENV|VSCODE|PIXI)_.*|WORKSPACE")
-_NAMES_A_WRITABLE_FOLDER = re.compile(r".*CACHE_?(DIR|HOME|PATH)|VIRTUAL_ENV|CONDA_PREFIX")
-_ASSIGNED = re.compile(r"""\b([A-Z_]+)=["']?([^\s"';]+)""")
-_USER_SITE = os.path.expanduser("~/.local")
-_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
-class _Protection(NamedTuple):
-    view: View = UNGUARDED
-    reach: Reach = _NO_REACH  # of the processes outside the view
+class Unguarded(Exception):
+    """Nothing could keep the cell from changing a project file."""
 
 
 class Guard:
-    def __init__(self, witness: Witness, spares: Spares) -> None:
-        self._witness, self._spares = witness, spares
-        self._project = os.path.realpath(witness.batch.project)
-        search_path = folders_of(witness.inherited.get("PATH", ""))
-        self._program = cache(lambda word: find_program(word, search_path))
-        self._confinement = Confinement(self._project, witness.batch.scheduler, self._program)
-        self._spellings = Spellings(self._project, witness.inherited)
-        self._spelt_in = cache(self._paths_in_file)
-        self._real = cache(os.path.realpath)
-        self._editable_in = cache(lambda prefix: imports.editable_in(prefix, self._spellings))
+    def __init__(self, witness: Witness) -> None:
+        self._witness, self._ways = witness, Ways(witness)
+        self._project = self._ways.project
+        self._writable = Writable(witness, self._ways)
+        self._confinement = Confinement(self._project, witness.batch.scheduler, self._ways.program)
         self._bytecode_folders = cache(lambda roots: tuple(imports.bytecode_folders(roots)))
 
     def around(self, shell: Shell) -> Shell:
-        """The shell in which the cell's processes cannot destroy a file of the project. Raises NoRoom."""
-        task = shell.task
-        untimed = self._protection(shell, [kind for kind in _UNTIMED if getattr(task, kind)])
-        timed = self._protection(shell, ["run"])
-        self._spares.keep(task, untimed.reach | timed.reach)
-        if untimed.view == timed.view == UNGUARDED:
+        """The shell in which the cell's processes cannot change a file of the project. Raises Unguarded."""
+        untimed_kinds = [kind for kind in _UNTIMED if getattr(shell.task, kind)]
+        untimed = self._view(shell, untimed_kinds) if untimed_kinds else UNGUARDED
+        timed = self._view(shell, ["run"])
+        if untimed == timed == UNGUARDED:
             return shell
-        return replace(shell, untimed_view=untimed.view, timed_view=timed.view)
+        return replace(shell, untimed_view=untimed, timed_view=timed)
 
-    def _protection(self, shell: Shell, kinds: list[str]) -> _Protection:
-        """That from those kinds of process."""
-        if not kinds:
-            return _Protection()
-        task = shell.task
+    def _view(self, shell: Shell, kinds: list[str]) -> View:
+        """That of those kinds of process. They get one whenever they may know the way to the project."""
+        task, ways = shell.task, self._ways
         texts = [Texts(self._witness, task, kind) for kind in kinds]
-        mentioned = self._mentioned(task, texts)
-        spelt = self._spelt_by(task, texts, mentioned) | self._spelt_in_inputs(task)
-        imported = self._imported_from(task, mentioned)
+        mentioned = ways.mentioned(task, texts)
+        imported, inputs = ways.imported(task, mentioned), ways.in_inputs(task)
         binds = binds_of(task, self._witness.inherited)
-        possible = {path.removesuffix("\0") for path in spelt} | imported | self._renamed_by(binds)
-        if task.in_place:  # what lies there may link to the rest of the project, or name it
+        known = ways.in_commands(task, texts, mentioned) | inputs | imported
+        possible = {path.removesuffix("\0") for path in known} | self._renamed_by(binds)
+        if task.in_place:  # what lies there may name the rest of the project
             possible.add(self._project)
         if any(text.script for text in texts):
-            possible |= self._in_callers_variables
-        free = self._writable(task, texts, mentioned) if possible else ()
+            possible |= {
+                path for path in ways.in_callers_variables if not lies_in(path, *self._writable.always)
+            }
+        free = self._writable.of(task, texts, mentioned) if possible else ()
         if all(lies_in(path, *free) for path in possible):
-            return _Protection()
-        inner = mentioned.words - frozenset.intersection(*(text.words_only_around() for text in texts))
-        confined = self._confinement.of(shell, mentioned.words, inner, timed="run" in kinds)
-        view = self._view(confined, free, imported, binds)
-        if confined is Confined.NOTHING or self._confinement.starts_elsewhere(inner):
-            reach = reach_of(self._witness, spelt | imported, mentioned, free, is_guarded=view != UNGUARDED)
-            return _Protection(view, reach)
-        if confined is Confined.COMMAND or not (task.launcher and "run" in kinds):
-            return _Protection(view)
-        outside = [Texts(self._witness, task, "launcher")]
-        mentioned = self._mentioned(task, outside)
-        spelt = self._spelt_by(task, outside, mentioned)
-        return _Protection(view, reach_of(self._witness, spelt, mentioned, free, is_guarded=True))
-
-    def _view(
-        self,
-        confined: Confined,
-        free: tuple[str, ...],
-        imported: frozenset[str],
-        binds: list[Bind],
-    ) -> View:
-        if confined is Confined.NOTHING:
             return UNGUARDED
-        if confined is Confined.CONTAINER:
-            return View(in_container=container_view.mounts_for(ReadOnly(self._project, free), binds))
-        project = ReadOnly(self._project, (*free, *self._bytecode_folders(imported)))
-        return View(of_command=project if confined is Confined.COMMAND else None, of_ranks=project)
+        if shell.image:
+            # A mount would hide the image's own folder of that name.
+            is_shown = not has_its_own(shell.image, self._project, self._witness.archive.filename or "")
+            return View(
+                in_container=container_view.mounts_for(ReadOnly(self._project, free), binds, is_shown)
+            )
+        return self._view_on_the_host(
+            task, texts, (*free, *self._bytecode_folders(frozenset(imported))), inputs
+        )
+
+    def _view_on_the_host(self, task: Task, texts: list[Texts], free: tuple[str, ...], inputs: Known) -> View:
+        setup, launcher = (self._part(task, texts, name, free, {}) for name in ("setup", "launcher"))
+        script = self._part(task, texts, "script", free, inputs)
+        timed = texts[0].kind == "run"
+        if timed and task.launcher:
+            view, gap = self._confinement.of_launch(task, free, setup, launcher, script)
+        else:
+            view, gap = self._confinement.of_script(task, free, setup, script, timed=timed)
+        if gap and (named := script.named | setup.named | launcher.named):
+            raise Unguarded(self._refusal(named, gap))
+        return view
+
+    def _part(self, task: Task, texts: list[Texts], name: str, free: tuple[str, ...], inputs: Known) -> Part:
+        ways, own = self._ways, [text.only(name) for text in texts]
+        if not any(text.commands for text in own):
+            return Part(frozenset(), {})
+        mentioned = ways.mentioned(task, own)
+        known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | inputs
+        data = ways.for_data(known, task, own, mentioned.written)
+        return Part(mentioned.words, {path: who for path, who in data.items() if not lies_in(path, *free)})
 
     def _renamed_by(self, binds: list[Bind]) -> set[str]:
         """The parts of the project that a container shows under a name which no spelling gives away."""
         sources = {source for source, target in binds if source != target}
-        return self._in_project(self._project if lies_in(self._project, path) else path for path in sources)
-
-    def _mentioned(self, task: Task, texts: list[Texts]) -> Mentions:
-        def scripts(mentioned: Mentions) -> Iterator[tuple[str, str]]:
-            given = filter(os.path.isfile, self._expanded(mentioned.paths, task))
-            for path in filter(None, (*map(self._program, mentioned.words), *given)):
-                if text := self._witness.script_at(path):
-                    yield path, text
-
-        found = Mentions()
-        for text in texts:
-            found |= text.mentions()
-        return mentions.with_scripts(found, scripts)
-
-    def _spelt_by(self, task: Task, texts: list[Texts], mentioned: Mentions) -> set[str]:
-        """The paths in the project that these commands spell, or the scripts that they name."""
-        variables = {f"${name}" for name in mentioned.variables}
-        paths = self._expanded(mentioned.paths | mentioned.written | mentioned.appended | variables, task)
-        spelt = self._in_project([*paths, *filter(None, map(self._program, mentioned.words))])
-        for text in texts:
-            spelt.update(self._spellings.in_text(text.commands))
-        # In a folder that is linked and not copied, `..` is the project's own folder.
-        climbs_out = task.in_place and any("../" in text.commands for text in texts)
-        above = paths.union(filter(os.path.isabs, task.env.values()))
-        if climbs_out or self._spellings.is_reached_from(above, mentioned.words):
-            spelt.add(self._project)
-        return spelt
-
-    def _spelt_in_inputs(self, task: Task) -> set[str]:
-        """Those in the task's variables, templates and files."""
-        spelt = self._in_project(self._expanded(frozenset(f"${name}" for name in task.env), task))
-        for text in (*task.env.values(), *task.templates.values()):
-            spelt.update(self._spellings.in_text(text))
-        if self._naming_the_project:
-            for digest in self._naming_the_project.intersection(file.digest for file in task.files):
-                spelt |= self._spelt_in(digest)
-        return spelt
-
-    def _imported_from(self, task: Task, mentioned: Mentions) -> frozenset[str]:
-        """The folders of the project in which a Python that the task starts looks for modules."""
-        words = ("python3" if word.endswith(".py") else word for word in mentioned.words)
-        prefixes = {
-            os.path.dirname(os.path.dirname(program))
-            for program in filter(None, map(self._program, words))
-            if "python" in program or "python" in self._witness.script_at(program).partition("\n")[0]
-        }
-        prefixes.update(file.source for file in task.files if file.linked and _is_environment(file.source))
-        if not prefixes:
-            return frozenset()
-        editable = (path for prefix in (*prefixes, _USER_SITE) for path in self._editable_in(prefix))
-        searched = folders_of(self._witness.inherited.get("PYTHONPATH", ""))
-        return frozenset(self._in_project([*editable, *searched]))
-
-    def _expanded(self, paths: frozenset[str], task: Task) -> set[str]:
-        return mentions.expanded(paths, self._witness.inherited | dict(task.env)) if paths else set()
-
-    def _in_project(self, paths: Iterable[str]) -> set[str]:
-        return {path for path in map(self._real, paths) if lies_in(path, self._project)}
-
-    @cached_property
-    def _naming_the_project(self) -> set[str]:
-        archive = self._witness.archive
-        return {digest for name in self._spellings.names for digest in frozen.spelling(archive, name)}
-
-    def _paths_in_file(self, digest: str) -> set[str]:
-        return set(self._spellings.in_text(os.fsdecode(frozen.content_of(self._witness.archive, digest))))
-
-    @cached_property
-    def _in_callers_variables(self) -> set[str]:
-        paths = {
-            path
-            for name, text in self._witness.inherited.items()
-            for path in self._spellings.in_text(text)
-            if counts(name) and not _SET_BY_TOOLS.fullmatch(name)
-        }
-        return {path for path in paths if not lies_in(path, *self._always_writable)}
-
-    @cached_property
-    def _always_writable(self) -> set[str]:
-        """Python caches its bytecode in an environment, and like other tools is slower if it cannot."""
-        tops = (f"{self._project}/{name}" for name in os.listdir(self._project))
-        named = self._caches(self._witness.inherited.items())
-        of_the_setup = f"{os.path.dirname(self._witness.archive.filename or '')}/setup"
-        folders = (*self._witness.own, of_the_setup, "~/.cache", *named, *filter(_is_environment, tops))
-        return self._in_project(mentions.expanded(folders, {})) - {self._project}
-
-    def _caches(self, variables: Iterable[tuple[str, str]]) -> set[str]:
-        """The folders in the project that these variables give a tool to write to. Missing ones are made."""
-        named = (text for name, text in variables if _NAMES_A_WRITABLE_FOLDER.fullmatch(name))
-        found = self._in_project(mentions.expanded(named, self._witness.inherited)) - {self._project}
-        for folder in (path for path in found if "$" not in path):
-            with suppress(OSError):
-                os.makedirs(folder, exist_ok=True)
-        return found
-
-    def _writable(self, task: Task, texts: list[Texts], mentioned: Mentions) -> tuple[str, ...]:
-        """`>>` destroys nothing, unless `>` writes to the same file."""
-        assigned = (pair for text in texts for pair in _ASSIGNED.findall(text.commands))
-        caches = self._caches([*task.env.items(), *assigned])
-        appended = self._in_project(self._expanded(mentioned.appended, task))
-        appended -= self._in_project(self._expanded(mentioned.written, task))
-        for path in appended:
-            if "$" not in path:
-                with suppress(OSError):
-                    open(path, "x").close()
-        environments = (file.source for file in task.files if file.linked and _is_environment(file.source))
-        in_place = [f"{self._project}/{path}" for path in task.in_place]
-        in_place += [file.source for file in task.build_files if file.path in task.in_place]  # of a revision
-        return tuple(
-            sorted(self._always_writable | caches | appended | self._in_project([*in_place, *environments]))
+        return self._ways.in_project(
+            self._project if lies_in(self._project, path) else path for path in sources
         )
 
-
-def _is_environment(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{mark}") for mark in _MARKS_OF_AN_ENVIRONMENT)
+    def _refusal(self, named: Known, gap: str) -> str:
+        path = min(named, key=lambda path: (not os.path.exists(path), path))
+        if (name := os.path.relpath(path, self._project)) == ".":
+            mend = "The cell starts among copies of the project's files, so use relative paths"
+        else:
+            mend = (
+                f"Write {name} to use a copy, or list it in in_place, and also in sources if it is an input"
+            )
+        return f"it was not run, since it could change the project: {named[path]} {path}, and {gap}. {mend}"

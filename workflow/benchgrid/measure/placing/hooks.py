@@ -66,7 +66,7 @@ def install(
         if not _NAMES_AN_AGENT.search(task.run):
             (folder / _HAS_AGENT).touch()
     if can_run:
-        lines.append(stand_ins.install(path, shell))
+        lines.append(stand_ins.install(path, shell, lifts_the_bar=bool(view)))
         if not is_plain:
             lines.append(stand_ins.by_name(path))
     return "\n".join(lines)

@@ -56,6 +56,9 @@ def main() -> None:
 
 def _enter(view: ReadOnly, folder: Path) -> None:
     """The node's first rank makes the view, and leaves its number for the others."""
+    if view.by_landlock:  # it is then the node's only rank
+        view.enter()
+        return
     maker = folder / f"view-on-{socket.gethostname()}"
     with socket.socket(socket.AF_UNIX) as turn:
         while not take_name(turn, f"view-{os.getuid()}-{folder.name}"):

@@ -8,6 +8,7 @@ import os
 import shlex
 from pathlib import Path
 
+from benchgrid.measure.placing import bar
 from benchgrid.measure.software.traces import ENTER_HOOKED
 
 # It comes after the software's observation has read PATH, which must find the real launchers.
@@ -42,10 +43,12 @@ _HYDRA_OPTIONS = f"""
         -*=* | {" | ".join(f"-{flag} | --{flag}" for flag in _HYDRA_FLAGS.split())}) ;;
         -env | -genv | --env | --genv) case ${{1-}} in *=*) _bg_values=1 ;; *) _bg_values=2 ;; esac ;;
         -*) case ${{1-}} in -*) ;; *) _bg_values=1 ;; esac ;;"""
-# What an mpirun has srun start are its daemons, and no ranks. After a colon, another program's options begin.
+# What an mpirun has srun start are its daemons, and no ranks. Only for Open MPI's is it certain that their
+# ranks are escorted. After a colon, another program's options begin.
 # Each line in the table of --multi-prog has some ranks and then their program. A backslash continues it.
 _STAND_IN = r"""#!{shell}
 hooked() {{ {enter_hooked}; }}
+unbarred() {{ {lift}; }}
 escorted_table() {{
     _bg_line=
     while _bg_before=$_bg_line; IFS= read -r _bg_line || [ "$_bg_line" ]; do
@@ -65,7 +68,8 @@ with_escort() {{
         if [ "$_bg_values" -gt 0 ]; then _bg_values=$((_bg_values - 1))
         elif [ "$_bg_word" = : ]; then _bg_in_program=
         elif [ -z "$_bg_in_program" ]; then case $_bg_word in{options}
-        orted | */orted | prted | */prted | *pmi_proxy | *hydra_*proxy) hooked; return ;;
+        orted | */orted | prted | */prted) hooked; unbarred; return ;;
+        *pmi_proxy | *hydra_*proxy) hooked; return ;;
         *)
             _bg_in_program=1
             if [ "$_bg_table" ] && [ -f "$_bg_word" ]; then
@@ -76,7 +80,7 @@ with_escort() {{
         esac; fi
         set -- "$@" "$_bg_word"
     done
-    hooked; exec "$_bg_real" "$@"
+    hooked; unbarred; exec "$_bg_real" "$@"
 }}
 _bg_rest=$PATH:
 while [ "$_bg_rest" ]; do
@@ -102,18 +106,19 @@ if _bg_hydra=$(command -v mpiexec.hydra); then for _bg_name in {names}; do
 done; fi"""
 
 
-def install(escort: Path, shell: str) -> str:
+def install(escort: Path, shell: str, *, lifts_the_bar: bool) -> str:
     """The shell text that chooses, after the set-up, the stand-ins for the launchers that are on PATH.
 
     The `shell` is bash where there is one, since dash would drop exported functions from the environment.
     """
     folder = escort.parent
+    lift = bar.LIFT if lifts_the_bar else ":"
     paths = {"escort": shlex.quote(str(escort)), "folder": shlex.quote(str(folder))}
     for name in ("srun", *_HYDRAS):
         options = _SRUN_OPTIONS if name == "srun" else _HYDRA_OPTIONS
         (folder / name).mkdir()
         path = folder / name / name
-        text = _STAND_IN.format(shell=shell, options=options, enter_hooked=ENTER_HOOKED, **paths)
+        text = _STAND_IN.format(shell=shell, options=options, enter_hooked=ENTER_HOOKED, lift=lift, **paths)
         path.write_bytes(os.fsencode(text))
         path.chmod(0o700)
     return _CHOOSE.format(folder=paths["folder"], names=" ".join(_HYDRAS))

@@ -37,7 +37,8 @@ class Named:
         self._task, self._in_image = shell.task, bool(shell.image)
         self.variables = witness.inherited | dict(shell.task.env)
         self.mentions, self._binds = texts.mentions(), binds_of(shell.task, witness.inherited)
-        named = list(self._named_paths(self.mentions))
+        declared = (f"{witness.batch.project}/{path}" for path in shell.task.sources_in_place)
+        named = [*self._named_paths(self.mentions), *declared]
         self._absent = [path for path in named if not os.path.exists(path)]
         self._named = {path: self._stamp(path) for path in named if self._is_data(path)}
         self._started = time.time()
@@ -137,7 +138,7 @@ class Named:
             or status.st_mode & stat.S_ISVTX
             or any(mount.is_shared and mount.point == path for mount in places.mounts())
             or path == self.variables.get("HOME")
-            or self._witness.scratch.startswith(f"{path}/")
+            or lies_in(self._witness.scratch, path)
             or (holds_project and self._kind != "build")
             or re.search(rf"PATH=\S*{re.escape(path)}|module\s+use\b.*{re.escape(path)}", self._commands)
         )

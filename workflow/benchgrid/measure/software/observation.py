@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from benchgrid.measure.apptainer import CONTAINER_TOOLS
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.software import compiled, mentions
 from benchgrid.measure.software.caller import folders_of
@@ -19,9 +20,7 @@ from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software, united
 
 _CHANGES_SEARCH = re.compile(r"\b(module|ml|source|conda|spack|eval)\s|PATH=|(^|[;&(\n])\s*\.\s")
-_DROPS_THE_TRACE = re.compile(
-    r"\b(env +(-i|-|--ignore-environment)|sudo|apptainer|singularity|docker|podman) "
-)
+_DROPS_THE_TRACE = re.compile(rf"\b(env +(-i|-|--ignore-environment)|sudo|{CONTAINER_TOOLS}) ")
 _CACHE = re.compile(r".*/\.?(cache|triton|cupy|nv)/")
 # Wrappers look at these, which differ between terminals, and between a terminal and cron.
 _OF_A_TERMINAL = re.compile(

@@ -20,20 +20,26 @@ _IMPLIED_BY_MAKERS = Mentions(
 
 
 class Texts:
-    """Those of one kind of process: build, prepare or run; or the launcher alone."""
+    """Those of one kind of process: build, prepare or run."""
 
-    def __init__(self, witness: Witness, task: Task, kind: str) -> None:
-        self._witness, self._task, self._kind = witness, task, kind
+    def __init__(self, witness: Witness, task: Task, kind: str, part: str = "") -> None:
+        self._witness, self._task, self.kind, self._part = witness, task, kind, part
         self.script = "" if kind == "run" and task.builtin else getattr(task, kind)
-        self.around = "\n".join((witness.batch.setup, task.setup, task.launcher if kind == "run" else ""))
-        self.commands = f"{self.around}\n{self.script}"
+        launcher = task.launcher if kind == "run" else ""
+        self.around = "\n".join((witness.batch.setup, task.setup, launcher))
+        parts = {"setup": task.setup, "launcher": launcher, "script": self.script}
+        self.commands = parts[part] if part else f"{self.around}\n{self.script}"
+
+    def only(self, part: str) -> "Texts":
+        """Those of the kernel's setup, its launcher or its script alone."""
+        return Texts(self._witness, self._task, self.kind, part)
 
     def words_only_around(self) -> frozenset[str]:
         """Those of the setups and the launcher that the script does not have."""
         return mentions.in_shell(self.around).words - mentions.in_shell(self.script).words
 
     def mentions(self) -> Mentions:
-        known, key = self._witness.mentioned, (self._task.fingerprint, self._kind)
+        known, key = self._witness.mentioned, (self._task.fingerprint, self.kind, self._part)
         if key not in known:
             known[key] = self._mentions()
         return known[key]
@@ -43,7 +49,8 @@ class Texts:
         found = mentions.in_shell(self.commands)
         for name in found.variables.intersection(task.env):  # it may hold the name of a program
             found |= Mentions(mentions.in_shell(task.env[name]).words)
-        for text in (*task.env.values(), *task.templates.values()):
+        for_the_script = (*task.env.values(), *task.templates.values())
+        for text in () if self._part in ("setup", "launcher") else for_the_script:
             found |= Mentions(
                 paths=frozenset(path for path in mentions.in_shell(text).paths if path[0] == "/")
             )
@@ -52,7 +59,7 @@ class Texts:
         if not (task.files or task.templates or self._witness.batch.setup_files or found.paths):
             return found
         found = mentions.with_scripts(found, self._scripts)
-        for deck in self._decks(found) if self._kind != "build" else ():
+        for deck in self._decks(found) if self.kind != "build" else ():
             paths = () if b"\0" in deck else mentions.in_shell(os.fsdecode(deck)).paths
             found |= Mentions(
                 paths=frozenset(path for path in paths if path[0] == "/" and os.path.isfile(path))

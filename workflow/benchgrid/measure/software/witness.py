@@ -36,7 +36,7 @@ class Witness:
         self.tracer = Tracer(scratch, archive)
         self.inherited = {name: text for name, text in os.environ.items() if not _OF_THIS_JOB.fullmatch(name)}
         self.written: set[str] = set()  # named paths that a cell was seen to change, and so are no inputs
-        self.mentioned: dict[tuple[str, str], Mentions] = {}  # by a task's fingerprint and kind of process
+        self.mentioned: dict[tuple[str, str, str], Mentions] = {}  # by fingerprint, kind of process and part
         self.too_large: set[str] = set()
         self.head_of = lru_cache(maxsize=None)(_head)
 

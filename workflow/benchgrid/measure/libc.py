@@ -1,0 +1,13 @@
+"""The calls of the C library that Python does not offer."""
+
+import ctypes
+import os
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def checked(result: int) -> int:
+    """Raises OSError if the call has failed."""
+    if result < 0:
+        raise OSError(number := ctypes.get_errno(), os.strerror(number))
+    return result
