@@ -128,6 +128,14 @@ def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, dat
     assert invoke()[0]["status"] == "failed" and data.read_text() == "old"
 
 
+def test_a_build_tool_that_finds_the_project_above_its_folder_cannot_change_it(bench, data, view):
+    bench.write("OUT/bin/cargo", "#!/bin/sh\nuntil [ -e Cargo.toml ]; do cd ..; done; echo new >Cargo.lock")
+    bench.write("Cargo.toml", "")
+    lock = bench.write("Cargo.lock", "old")
+    configure(bench, {"k": "build: cargo build, run: 'true'"})
+    assert invoke()[0]["status"] == "failed" and lock.read_text() == "old"
+
+
 def test_a_first_build_can_read_the_project_and_fill_a_cache_in_it(bench, data, view, monkeypatch):
     Path(".ccache").mkdir()
     monkeypatch.setenv("CCACHE_DIR", os.path.abspath(".ccache"))

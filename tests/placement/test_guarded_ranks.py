@@ -83,10 +83,12 @@ def test_a_slurm_job_starts_no_process_past_the_view(project, slurm, measure, da
     project.write("second.sh", 'test $(hostname) = n1 || echo new >"$1"')
     project.write("../prolog", "#!/bin/sh\necho export PROLOG=ran\n", executable=True)
     config = f"""
+        timeout: 30s
         machines: {{c: {{scheduler: slurm, env: {{HYDRA_IFACE: lo}}}}}}
         kernels:
           barred_by_path: {{run: {srun} sh write.sh $DATA/result.h5}}
           barred_after_a_reset: {{run: PATH=/usr/bin:/bin srun sh write.sh $DATA/result.h5}}
+          barred_in_silence: {{run: '{srun} sh write.sh $DATA/result.h5 2>/dev/null || true'}}
           barred_build: {{build: srun sh write.sh $DATA/result.h5, run: 'true'}}
           barred_in_a_rank: {{launcher: srun, run: srun --overlap sh write.sh $DATA/result.h5}}
           barred_mpich: &two {{run: {mpich} -np 2 sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
@@ -103,7 +105,7 @@ def test_a_slurm_job_starts_no_process_past_the_view(project, slurm, measure, da
     """
     rows = measure(config, "slurm")
     for name in [name for name in rows if name.startswith("barred")]:
-        assert "this srun would start tasks that can change the project" in rows.pop(name)["detail"], name
+        assert "had srun start tasks that could change the project" in rows.pop(name)["detail"], name
     assert_only_readers_are_ok(rows, data)
 
 
@@ -125,7 +127,7 @@ def test_without_namespaces_ranks_get_a_view_unless_it_would_separate_them(
     """
     rows = measure(config, "slurm")
     assert "forbids the namespace that a node's ranks would share" in rows.pop("side_by_side")["detail"]
-    assert "this srun would start tasks that can change the project" in rows.pop("in_run")["detail"]
+    assert "had srun start tasks that could change the project" in rows.pop("in_run")["detail"]
     assert_only_readers_are_ok(rows, data)
 
 

@@ -9,17 +9,8 @@ from pathlib import Path
 
 from benchgrid.measure import environment
 from benchgrid.measure.apptainer import exec_prefix
-from benchgrid.measure.placing import (
-    bar,
-    escort,
-    gpus,
-    hooks,
-    launchers,
-    observe,
-    rank_view,
-    ranks,
-    stand_ins,
-)
+from benchgrid.measure.placing import escort, gpus, hooks, launchers, observe, rank_view, ranks, stand_ins
+from benchgrid.measure.placing.bar import Bar
 from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
@@ -107,14 +98,18 @@ class Shell:
         return f"{self._setup}\nexport {shlex.join(counts)}"
 
     def _start_in(self, view: View) -> str:
-        return bar.RAISE + self.prelude if view.bars_srun else self.prelude
+        bar = self._bar(view)
+        return bar.raised() + self.prelude if bar else self.prelude
+
+    def _bar(self, view: View) -> Bar | None:
+        return Bar(self.scratch / "prolog") if view.bars_srun else None
 
     def script(self, script: str, folder: Path) -> Command:
         """An untimed script, after the kernel's set-up. It gets every CPU, and no thread count."""
         piped = _PIPE.search(f"{self.task.setup}\n{script}")
         env, view = self._env(self._passed(dict(self.task.env))), self.untimed_view
         lines = f"{self._setup}\n{self._start_in(view)}{strict(script)}"
-        return Command(self._shell(lines, folder, piped, view), folder, env, view=view)
+        return Command(self._shell(lines, folder, piped, view), folder, env, view=view, bar=self._bar(view))
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
@@ -151,7 +146,7 @@ class Shell:
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
         gate = self.gate if gated else None
-        return Command(argv, folder, whole, self.placement.cpus, gate, view=view)
+        return Command(argv, folder, whole, self.placement.cpus, gate, view=view, bar=self._bar(view))
 
     def _rank(self, folder: Path, reports: Path, piped: object, passed: dict[str, str]) -> list[str]:
         """What the launcher starts. Each rank enters the image by itself, and runs the set-up inside it."""

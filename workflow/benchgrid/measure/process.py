@@ -17,6 +17,7 @@ from benchgrid.measure.complaints import complaint
 from benchgrid.measure.fifos import fresh_fifos
 from benchgrid.measure.leftovers import Leftover, outliving
 from benchgrid.measure.placing import usage
+from benchgrid.measure.placing.bar import REASON, Bar
 from benchgrid.measure.placing.glances import Glances
 from benchgrid.measure.read_only import UNGUARDED, View
 from benchgrid.measure.signals import Signals, descendants, end_descendants
@@ -37,6 +38,7 @@ class Command(NamedTuple):
     gate: Path | None = None
     watched: bool = False  # whether to note what else ran during it, and what it left running
     view: View = UNGUARDED
+    bar: Bar | None = None
     glances: Glances | None = None
 
 
@@ -50,7 +52,7 @@ class Ended:
     status: int = 0  # negative: the signal that ended it
     wall_time: float = 0.0
     cpu_time: float = 0.0
-    cut: str = ""  # time or output: the limit that it passed
+    cut: str = ""  # time, output or bar: the limit that it passed
     timed: bool = True  # False if it ended before its gate opened
     output: dict[str, bytes] = field(default_factory=dict)
     timed_cpu_time: float = 0.0  # without what came before the gate
@@ -88,6 +90,8 @@ def failure(ended: Ended, timeout: float) -> str:
         return f"ran longer than its timeout of {duration(timeout)}"
     if ended.cut == "output":
         return f"printed more than the limit of {MOST_OUTPUT >> 20} MiB"
+    if ended.cut == "bar":
+        return REASON
     if not ended.status:
         return "" if ended.timed else "never started: its setup ended the shell"
     number = -ended.status if ended.status < 0 else ended.status - 128
@@ -192,10 +196,19 @@ class _Process:
                     pipes.remove(descriptor)
             if sum(map(len, self._buffers.values())) > MOST_OUTPUT:
                 self.ended.cut = "output"
+            elif self._has_hit_the_bar(ready):
+                self.ended.cut = "bar"
             elif now >= deadline and self._popen.returncode is None:
                 self.ended.cut = "time"
             if self.ended.cut or now >= deadline:
                 return
+
+    def _has_hit_the_bar(self, ready: Sequence[int]) -> bool:
+        """Only a complaint or the command's end is worth a look, since the file system may be slow."""
+        assert self._popen
+        _, stderr = self._buffers
+        is_worth_a_look = stderr in ready or self._popen.returncode is not None
+        return bool(self._command.bar and is_worth_a_look and self._command.bar.was_hit())
 
     def _next_glance(self) -> float:
         glances = self._command.glances

@@ -66,11 +66,6 @@ class View(NamedTuple):
     def explanation(self, output: bytes) -> str:
         """What the view may have had to do with the failure of a process that printed this."""
         by_landlock = any(each and each.by_landlock for each in (self.of_command, self.of_ranks))
-        if self.bars_srun and b"task-prolog failed" in output:
-            return (
-                "this srun would start tasks that can change the project; make it the launcher, or name the "
-                "project's files by relative paths"
-            )
         rule = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
         if by_landlock and b"Permission denied" in output:
             return f"{rule}; nor can a file be made directly in a folder above the project"

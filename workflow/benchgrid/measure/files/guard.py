@@ -21,6 +21,8 @@ from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
 
 _UNTIMED = ("build", "prepare")
+# These look for their manifest in the folders above, and then write beside it.
+_SEARCH_UPWARDS = frozenset(("cargo", "go", "hatch", "npm", "pdm", "pixi", "pnpm", "poetry", "uv", "yarn"))
 
 
 class Unguarded(Exception):
@@ -54,6 +56,8 @@ class Guard:
         known = ways.in_commands(task, texts, mentioned) | inputs | imported
         possible = {path.removesuffix("\0") for path in known} | self._renamed_by(binds)
         if task.in_place:  # what lies there may name the rest of the project
+            possible.add(self._project)
+        if not _SEARCH_UPWARDS.isdisjoint(mentioned.words) and self._works_in_the_project(kinds):
             possible.add(self._project)
         if any(text.script for text in texts):
             possible |= {
@@ -92,6 +96,10 @@ class Guard:
         known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | inputs
         data = ways.for_data(known, task, own, mentioned.written)
         return Part(mentioned.words, {path: who for path, who in data.items() if not lies_in(path, *free)})
+
+    def _works_in_the_project(self, kinds: list[str]) -> bool:
+        folder = self._witness.batch.builds if "build" in kinds else self._witness.scratch
+        return bool(self._ways.in_project([folder, self._witness.scratch]))
 
     def _renamed_by(self, binds: list[Bind]) -> set[str]:
         """The parts of the project that a container shows under a name which no spelling gives away."""

@@ -106,7 +106,7 @@ if _bg_hydra=$(command -v mpiexec.hydra); then for _bg_name in {names}; do
 done; fi"""
 
 
-def install(escort: Path, shell: str, *, lifts_the_bar: bool) -> str:
+def install(escort: Path, shell: str, *, lifts_the_bar: bool = False) -> str:
     """The shell text that chooses, after the set-up, the stand-ins for the launchers that are on PATH.
 
     The `shell` is bash where there is one, since dash would drop exported functions from the environment.
