@@ -1,5 +1,6 @@
 """A program that knows the project's absolute path still destroys none of its files."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,9 +8,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import needs
 from benchgrid.base import folders
+from benchgrid.cli import app
 from benchgrid.measure.read_only import ReadOnly
 from support import systems
 from support.inprocess import invoke
@@ -44,6 +47,10 @@ WRITERS = {
     "rename": "run: 'touch new; mv new HERE/data/result.h5'",
     "compiled": "run: ./compiled",
     "compiled_on_path": "run: solver",
+    "compiled_in_folder": "run: ./in_folder",
+    "module": "setup: 'module use OUT/modules; module load app; . OUT/exports', run: 'sh write.sh $APP_OUT'",
+    "escaped_slashes": "run: python3 read_json.py setting.json",
+    "script_out_of_in_place": "in_place: scratch, run: sh up.sh",
     "out_of_in_place": "in_place: scratch, run: 'cd scratch; echo new >../data/result.h5'",
 }
 
@@ -80,6 +87,14 @@ def writers(bench, data, monkeypatch):
     source = f'int truncate(); int main() {{ if (truncate("{data}", 0)) {{ perror(0); return 1; }} }}'
     for program in ("compiled", "OUT/bin/solver"):
         bench.compile(program, f"#include <stdio.h>\n{source}", "-g")
+    in_folder = source.replace(f'truncate("{data}"', f'chdir("{data.parent}") || truncate("result.h5"')
+    bench.compile("in_folder", f"#include <stdio.h>\nint chdir(); {in_folder}")
+    bench.write("OUT/modules/app/1.0", f"#%Module\nsetenv APP_OUT {data}")
+    bench.write("OUT/bin/module", "#!/bin/sh")
+    bench.write("OUT/exports", "eval $(sed -n 's/setenv \\([^ ]*\\) /\\1=/p' OUT/mod*/app/*)")
+    bench.write("setting.json", json.dumps(str(data)).replace("/", "\\/"))
+    bench.write("read_json.py", "import json, sys\nopen(json.load(open(sys.argv[1])), 'w')")
+    bench.write("up.sh", "cd scratch; cd -P ..; echo new >data/result.h5")
     return WRITERS
 
 
@@ -118,7 +133,13 @@ def test_without_a_view_no_spelling_of_a_project_path_is_run(bench, data, writer
         assert row["status"] == "failed" and "neither namespaces nor Landlock" in row["detail"], row
     assert f"own.sh names {data}" in rows["script"]["detail"]
     assert f"bin/solver names {data}" in rows["compiled_on_path"]["detail"]
-    assert "Write data/result.h5 to use a copy, or list it in in_place" in rows["argument"]["detail"]
+    assert "relatively, which gives a copy; or list data/result.h5 in in_place" in rows["argument"]["detail"]
+
+
+def test_doctor_says_that_a_machine_has_no_view(bench, no_view):
+    configure(bench, {"k": "run: 'true'"})
+    output = CliRunner().invoke(app, ["doctor"]).output
+    assert "read-only view: this system offers neither namespaces nor Landlock" in output
 
 
 def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, data, view):
@@ -232,6 +253,20 @@ def test_a_cell_that_would_leave_the_view_is_not_run(bench, data, view, kernel, 
     assert data.read_text() == "old" and not bench.take_trace()
 
 
+def test_a_tool_that_a_message_only_speaks_of_does_not_hinder_the_view(bench, data, view):
+    bench.write("wrap.sh", 'test -e "$1" || echo "try sudo, or docker" >&2\necho outside docker; cat "$1"')
+    configure(bench, {"k": "run: sh wrap.sh $DATA/result.h5"})
+    assert {row["status"] for row in invoke()} == {"ok"}
+
+
+def test_a_script_may_escape_the_space_in_the_projects_name(bench, view, monkeypatch):
+    data = bench.write("../my project/data", "old").resolve()
+    monkeypatch.chdir(data.parent)
+    bench.write("own.sh", "echo new >" + str(data).replace(" ", "\\ "))
+    configure(bench, {"k": "run: sh own.sh"})
+    assert invoke()[0]["status"] == "failed" and data.read_text() == "old"
+
+
 def test_the_rank_behind_a_privileged_launcher_enters_the_view_by_itself(bench, data, view):
     bench.write("OUT/bin/sudo", '#!/bin/sh\n[ -w "$1" ] && exec "$@"')
     kernels = {"reader": "cat $DATA/result.h5", "writer": "sh write.sh $DATA/result.h5"}
@@ -242,14 +277,17 @@ def test_the_rank_behind_a_privileged_launcher_enters_the_view_by_itself(bench, 
 
 def test_without_a_view_a_cell_may_use_copies_and_the_projects_software(bench, data, no_view):
     bench.write("main.c", "int main() {}")
+    bench.compile("built/libown.so", "int own;", "-shared")
     bench.compile("built/solver", "", os.path.abspath("main.c"), "-g", f"-Wl,-rpath,{os.getcwd()}/built")
-    bench.write("tools/wrap", '#!/bin/sh\nexec "$@"')
+    bench.write("tools/wrap", '#!/bin/sh\n[ "$1" ] || echo "usage: $0 PROGRAM"; exec "$@"')
+    bench.write("env.sh", f'TOP={os.getcwd()}/tools\nexport PATH="$TOP:$PATH"')
     kernels = {
         "copy": "run: 'built/solver; sh write.sh data/result.h5'",
         "program": "run: HERE/built/solver",
         "script": "launcher: HERE/tools/wrap, run: HERE/tools/wrap true",
         "on_the_machines_path": "run: 'echo $PATH; solver'",
         "on_its_own_path": "setup: 'export PATH=HERE/tools:$PATH', run: wrap true",
+        "on_a_scripts_path": "setup: . ./env.sh, run: wrap true",
         "log": "run: 'echo ran >>HERE/log'",
         "builtin": "use: triad, params: {size: 1000}, precisions: fp64, env: {X: HERE/data}",
     }
@@ -269,10 +307,13 @@ def test_without_a_view_the_projects_software_cannot_be_replaced(bench, data, no
     assert Path("solver").read_bytes() == before
 
 
-@pytest.mark.parametrize("source", ["data/rate", "data", "data/r*"])
-def test_an_input_that_is_in_place_counts_if_sources_lists_it_too(bench, no_view, source):
+@pytest.mark.parametrize(
+    ("in_place", "source"),
+    [("data", "data/rate"), ("data", "data"), ("data", "data/r*"), ("data/rate", "data")],
+)
+def test_an_input_that_is_in_place_counts_if_sources_lists_it_too(bench, no_view, in_place, source):
     bench.write("data/rate", "rate: 1")
-    bench.kernel(f"in_place: data, sources: '{source}', run: cat {os.getcwd()}/data/rate")
+    bench.kernel(f"in_place: {in_place}, sources: '{source}', run: cat {os.getcwd()}/data/rate")
     assert bench.rates() == [1] and not bench.due()
     bench.write("data/rate", "rate: 2")
     assert "changed" in bench.due()["k"]

@@ -1,6 +1,7 @@
 """Trying a machine with one short batch, whose cells are checks."""
 
 import json
+import os
 import shlex
 import shutil
 import time
@@ -34,6 +35,11 @@ import json, sys
 sys.path.insert(0, sys.argv[1])
 from benchgrid.measure import node
 print(json.dumps(node.own_share() if sys.argv[2] == "local" else node.whole_node()))"""
+_VIEW = """\
+import sys
+sys.path.insert(0, sys.argv[1])
+from benchgrid.measure.read_only import NO_MEANS, means_for
+print(means_for(sys.argv[2]) or sys.exit(NO_MEANS))"""
 _APPTAINER = """\
 apptainer=$(command -v apptainer || command -v singularity || echo apptainer)
 "$apptainer" --version; mkdir -p empty/usr empty/etc empty/tmp
@@ -88,6 +94,13 @@ def _checks(project: Project, machine: str, folder: BatchFolder) -> list[Check]:
             shlex.join(["-I", "-c", _NODE, str(folder.archive.absolute()), settings.scheduler]),
             False,
             "state the machine's node: by hand",
+            python=True,
+        ),
+        Check(
+            "read-only view",
+            shlex.join(["-I", "-c", _VIEW, str(folder.archive.absolute()), os.getcwd()]),
+            False,
+            "cells on this machine must name the project's files by relative paths",
             python=True,
         ),
         Check(

@@ -73,6 +73,15 @@ class View(NamedTuple):
 
 
 UNGUARDED = View()
+LANDLOCK = "Landlock"
+NO_MEANS = "this system offers neither namespaces nor Landlock for a read-only view"
+
+
+def means_for(folder: str) -> str:
+    """What can make it read-only on this system; empty if nothing can."""
+    if ReadOnly(folder).is_possible():
+        return "mount namespaces"
+    return LANDLOCK if landlock.is_available() else ""
 
 
 def _leave_the_common_mounts() -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid.base.digest import digest, file_digest
+from benchgrid.base.paths import lies_in
 from benchgrid.config import values as v
 from benchgrid.config.layers import Source
 from benchgrid.config.models import Adaptive, Config
@@ -221,6 +222,8 @@ class _Maker:
                 task.sources_in_place += (standing,)
             else:
                 sources += self._declared("sources", [path])
+        holding = (path for path in task.in_place if any(lies_in(file.path, path) for file in sources))
+        task.sources_in_place += tuple(holding)
         for path in kernel.inputs:
             wanted = os.path.normpath(fill(path, variables))
             self.wanted.add(wanted)

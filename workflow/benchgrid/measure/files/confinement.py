@@ -12,11 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from benchgrid.measure import landlock
 from benchgrid.measure.apptainer import CONTAINER_TOOLS
-from benchgrid.measure.files.ways import Known
+from benchgrid.measure.files.ways import Way
 from benchgrid.measure.placing.binding import LAUNCHER, MPIRUN
-from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
+from benchgrid.measure.read_only import LANDLOCK, NO_MEANS, UNGUARDED, ReadOnly, View, means_for
 from benchgrid.measure.software.witness import SYSTEM_PROGRAMS
 from benchgrid.model.task import Task
 
@@ -32,7 +31,7 @@ class Part(NamedTuple):
     """A kernel's setup, its launcher or its script, with the scripts that it calls."""
 
     words: frozenset[str]
-    named: Known  # the paths in the project that it knows, and must not write to
+    named: set[Way]  # the paths in the project that it knows, and must not write to
 
 
 class Confined(NamedTuple):
@@ -107,17 +106,15 @@ class Confinement:
         return ""
 
     def _read_only(self, free: tuple[str, ...]) -> ReadOnly:
-        return ReadOnly(self._project, free, by_landlock=not self._has_namespaces)
+        return ReadOnly(self._project, free, by_landlock=self._means == LANDLOCK)
 
     @cached_property
     def _lack(self) -> str:
-        if self._has_namespaces or landlock.is_available():
-            return ""
-        return "this system offers neither namespaces nor Landlock for a read-only view"
+        return "" if self._means else NO_MEANS
 
     @cached_property
-    def _has_namespaces(self) -> bool:
-        return ReadOnly(self._project).is_possible()
+    def _means(self) -> str:
+        return means_for(self._project)
 
 
 def _is_a_sites_helper(program: str) -> bool:

@@ -30,13 +30,13 @@ def _contents_of(archive: zipfile.ZipFile) -> str:
     return f"{os.path.dirname(archive.filename or '')}/{CONTENTS}"
 
 
-def spelling(archive: zipfile.ZipFile, path: str) -> set[str]:
-    """The digests of the files in which `path` is spelt."""
+def matching(archive: zipfile.ZipFile, pattern: str) -> set[str]:
+    """The digests of the files in which the pattern is found."""
     places = sorted((offset, digest) for digest, (size, offset) in index_of(archive).places.items() if size)
     if not places:
         return set()
     with open(_contents_of(archive), "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as whole:
-        starts = [found.start() for found in re.finditer(re.escape(os.fsencode(path)), whole)]
+        starts = [found.start() for found in re.finditer(os.fsencode(pattern), whole)]
     return {places[bisect_right(places, start, key=lambda place: place[0]) - 1][1] for start in starts}
 
 

@@ -13,7 +13,7 @@ from benchgrid.measure.binds import Bind, binds_of
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.files import container_view, imports
 from benchgrid.measure.files.confinement import Confinement, Part
-from benchgrid.measure.files.ways import Known, Ways
+from benchgrid.measure.files.ways import Way, Ways
 from benchgrid.measure.files.writable import Writable
 from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
 from benchgrid.measure.software.texts import Texts
@@ -54,7 +54,7 @@ class Guard:
         imported, inputs = ways.imported(task, mentioned), ways.in_inputs(task)
         binds = binds_of(task, self._witness.inherited)
         known = ways.in_commands(task, texts, mentioned) | inputs | imported
-        possible = {path.removesuffix("\0") for path in known} | self._renamed_by(binds)
+        possible = {way.path for way in known} | self._renamed_by(binds)
         if task.in_place:  # what lies there may name the rest of the project
             possible.add(self._project)
         if not _SEARCH_UPWARDS.isdisjoint(mentioned.words) and self._works_in_the_project(kinds):
@@ -73,11 +73,13 @@ class Guard:
                 in_container=container_view.mounts_for(ReadOnly(self._project, free), binds, is_shown)
             )
         return self._view_on_the_host(
-            task, texts, (*free, *self._bytecode_folders(frozenset(imported))), inputs
+            task, texts, (*free, *self._bytecode_folders(frozenset(way.path for way in imported))), inputs
         )
 
-    def _view_on_the_host(self, task: Task, texts: list[Texts], free: tuple[str, ...], inputs: Known) -> View:
-        setup, launcher = (self._part(task, texts, name, free, {}) for name in ("setup", "launcher"))
+    def _view_on_the_host(
+        self, task: Task, texts: list[Texts], free: tuple[str, ...], inputs: set[Way]
+    ) -> View:
+        setup, launcher = (self._part(task, texts, name, free, set()) for name in ("setup", "launcher"))
         script = self._part(task, texts, "script", free, inputs)
         timed = texts[0].kind == "run"
         if timed and task.launcher:
@@ -88,14 +90,17 @@ class Guard:
             raise Unguarded(self._refusal(named, gap))
         return view
 
-    def _part(self, task: Task, texts: list[Texts], name: str, free: tuple[str, ...], inputs: Known) -> Part:
+    def _part(
+        self, task: Task, texts: list[Texts], name: str, free: tuple[str, ...], inputs: set[Way]
+    ) -> Part:
         ways, own = self._ways, [text.only(name) for text in texts]
         if not any(text.commands for text in own):
-            return Part(frozenset(), {})
+            return Part(frozenset(), set())
         mentioned = ways.mentioned(task, own)
         known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | inputs
-        data = ways.for_data(known, task, own, mentioned.written)
-        return Part(mentioned.words, {path: who for path, who in data.items() if not lies_in(path, *free)})
+        in_all_parts = ways.mentioned(task, texts)
+        to_data = ways.to_data(known, task, in_all_parts, builds=texts[0].kind == "build")
+        return Part(mentioned.words, {way for way in to_data if not lies_in(way.path, *free)})
 
     def _works_in_the_project(self, kinds: list[str]) -> bool:
         folder = self._witness.batch.builds if "build" in kinds else self._witness.scratch
@@ -108,12 +113,12 @@ class Guard:
             self._project if lies_in(self._project, path) else path for path in sources
         )
 
-    def _refusal(self, named: Known, gap: str) -> str:
-        path = min(named, key=lambda path: (not os.path.exists(path), path))
-        if (name := os.path.relpath(path, self._project)) == ".":
-            mend = "The cell starts among copies of the project's files, so use relative paths"
-        else:
-            mend = (
-                f"Write {name} to use a copy, or list it in in_place, and also in sources if it is an input"
-            )
-        return f"it was not run, since it could change the project: {named[path]} {path}, and {gap}. {mend}"
+    def _refusal(self, named: set[Way], gap: str) -> str:
+        """It gives the clearest way: to a file that exists, and by the name of the file that holds it."""
+        way = min(named, key=lambda way: (not os.path.exists(way.path), way.path, way.who == "it names", way))
+        words = (
+            f"it was not run, since it could change the project: {way.who} {way.path}, and {gap}. {way.mend}"
+        )
+        if (name := os.path.relpath(way.path, self._project)) == ".":
+            return words
+        return f"{words}; or list {name} in in_place, and also in sources if it is an input"

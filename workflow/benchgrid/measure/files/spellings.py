@@ -18,14 +18,17 @@ class Spellings:
     """Links and variables may lead to the project, but nearly every way there holds one of its `names`."""
 
     def __init__(self, project: str, variables: Mapping[str, str]) -> None:
-        self._project, self._variables = project, variables
+        self.project, self._variables = project, variables
         self._real = cache(os.path.realpath)
         starts = (os.environ.get(name) or project for name in _STARTED_IN)
         ways = (project, *(path for path in starts if self._real(path) == project))
         self.names = {f"/{os.path.basename(path)}" for path in ways}
+        # A shell puts a backslash before a space, and JSON may put one before a slash.
+        self.pattern = "/(?:{})".format("|".join(_with_escapes(name[1:]) for name in sorted(self.names)))
 
     def in_text(self, text: str) -> Iterator[str]:
         """The real paths. One that ends in NUL is a string of a compiled program."""
+        text = re.sub(r"\\(?=[ /])", "", text)
         for name in self.names:
             if name not in text:
                 continue
@@ -34,10 +37,10 @@ class Spellings:
                 if self._is_the_project(before, name):
                     below = _path_at(text, found.end())
                     end = "\0" if text.startswith("\0", found.end() + len(below)) else ""
-                    yield self._project + below + end
+                    yield self.project + below + end
 
     def _is_the_project(self, before: str, name: str) -> bool:
-        if f"{before}{name}".endswith(self._project):
+        if f"{before}{name}".endswith(self.project):
             return True
         start, slash, middle = _path_at(before[::-1], 0)[::-1].partition("/")
         starts = [start] if start.startswith(("$", "~")) else [""]
@@ -45,17 +48,21 @@ class Spellings:
         if re.search(r"(?i)home\W{1,8}$", before.removesuffix(slash + middle)):
             starts.append("~")
         spelt = mentions.expanded((f"{start}{slash}{middle}{name}" for start in starts), self._variables)
-        return self._project in map(self._real, spelt)
+        return self.project in map(self._real, spelt)
 
     def is_reached_from(self, folders: Iterable[str], words: frozenset[str]) -> bool:
         """Whether the words spell the rest of the way, as in `TOP=/scratch/me; cd $TOP/project`."""
         for folder in folders:
-            if any(name[1:] in words and self._real(folder + name) == self._project for name in self.names):
+            if any(name[1:] in words and self._real(folder + name) == self.project for name in self.names):
                 return True
             above = f"{self._real(folder)}/"
-            if self._project.startswith(above) and words.issuperset(self._project[len(above) :].split("/")):
+            if self.project.startswith(above) and words.issuperset(self.project[len(above) :].split("/")):
                 return True
         return False
+
+
+def _with_escapes(name: str) -> str:
+    return r"\\? ".join(map(re.escape, name.split(" ")))
 
 
 def _path_at(text: str, start: int) -> str:

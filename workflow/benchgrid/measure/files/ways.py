@@ -4,31 +4,36 @@ import mmap
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache, cached_property
 from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
 from benchgrid.base.paths import lies_in
-from benchgrid.measure.files import frozen, imports
+from benchgrid.measure.files import embedded, frozen, imports
 from benchgrid.measure.files.spellings import Spellings
-from benchgrid.measure.software import mentions
+from benchgrid.measure.software import mentions, modules
 from benchgrid.measure.software.caller import folders_of
-from benchgrid.measure.software.mentions import Mentions
+from benchgrid.measure.software.mentions import UPWARDS, Mentions
 from benchgrid.measure.software.questions import MOST_FILES, find_program
 from benchgrid.measure.software.texts import Texts
 from benchgrid.measure.software.variables import counts
-from benchgrid.measure.software.witness import SOURCE, SYSTEM_PROGRAMS, Witness
+from benchgrid.measure.software.witness import SYSTEM_PROGRAMS, Witness, is_compiled
 from benchgrid.model.task import Task
 
-# For each path, who knows it, as in "deck.in names". One that ends in NUL is a string of a compiled program.
-Known = dict[str, str]
 # Tools set these to the project by themselves, so they count only for a cell that names them.
 _SET_BY_TOOLS = re.compile(r"(BENCHGRID|SNAKEMAKE|GIT|GITHUB|RUNNER|CI|DIRENV|VSCODE|PIXI)_.*|WORKSPACE")
-_FOR_SOFTWARE = ("PATH", "LD_LIBRARY_PATH")
-_ASSIGNED_FOR_SOFTWARE = re.compile(rf"\b(?:{'|'.join(_FOR_SOFTWARE)})=(\S+)")
 _SHELL_SCRIPT = re.compile(rb"#!.*sh\b")
-_FINDS_ITS_FOLDER = re.compile(rb"\$\{?0|BASH_SOURCE")
+_FINDS_ITS_FOLDER = re.compile(rb"\b(dirname|readlink|realpath)\b|\$\{(0|BASH_SOURCE\S*)%")
 _USER_SITE = os.path.expanduser("~/.local")
+_WRITE_IT_RELATIVELY = "Write the path relatively, which gives a copy"
+
+
+class Way(NamedTuple):
+    path: str
+    who: str  # as in "deck.in names"
+    mend: str
+    is_incidental: bool = False  # a compiled program holds it, but would not write there
 
 
 class Ways:
@@ -39,13 +44,14 @@ class Ways:
         self.program = cache(lambda word: find_program(word, search_path))
         self._spellings = Spellings(self.project, witness.inherited)
         self._real = cache(os.path.realpath)
-        self._spelt_in_file = cache(self._read_file)
-        self._spelt_in_program = cache(self._read_program)
+        self._in_file = cache(self._read_file)
+        self._in_program = cache(self._read_program)
         self._linked_from = cache(self._follow_links)
+        self._module_files = cache(modules.files_for)
         self._editable_in = cache(lambda prefix: imports.editable_in(prefix, self._spellings))
 
     def mentioned(self, task: Task, texts: list[Texts]) -> Mentions:
-        """With all that the scripts on PATH mention, and those outside the project."""
+        """With all that the scripts on PATH mention, those outside the project, and the files of modules."""
 
         def scripts(mentioned: Mentions) -> Iterator[tuple[str, str]]:
             for path in self._may_be_run(task, mentioned):
@@ -55,43 +61,45 @@ class Ways:
         found = Mentions()
         for text in texts:
             found |= text.mentions()
-        return mentions.with_scripts(found, scripts)
+        found = mentions.with_scripts(found, scripts)
+        return found if found.words.isdisjoint(("module", "ml")) else found | self._in_modules(task, found)
 
-    def in_commands(self, task: Task, texts: list[Texts], mentioned: Mentions) -> Known:
+    def in_commands(self, task: Task, texts: list[Texts], mentioned: Mentions) -> set[Way]:
         """Those that these commands spell, or the scripts and programs that they name."""
         variables = {f"${name}" for name in mentioned.variables}
         paths = self.expanded(mentioned.paths | mentioned.written | mentioned.appended | variables, task)
         spelt = self.in_project([*paths, *filter(None, map(self.program, mentioned.words))])
         for text in texts:
             spelt.update(self._spellings.in_text(text.commands))
-        # In a folder that is linked and not copied, `..` is the project's own folder.
-        climbs_out = task.in_place and any("../" in text.commands for text in texts)
         above = paths.union(filter(os.path.isabs, task.env.values()))
-        if climbs_out or self._spellings.is_reached_from(above, mentioned.words):
+        if self._spellings.is_reached_from(above, mentioned.words):
             spelt.add(self.project)
-        known: Known = {}
-        for program in self._may_be_run(task, mentioned):
-            known |= dict.fromkeys(self._spelt_in_program(program), f"{program} names")
-        return known | dict.fromkeys(spelt, "it names")
+        found = {Way(path, "it names", _WRITE_IT_RELATIVELY) for path in spelt}
+        # In a folder that is linked and not copied, `..` is the project's own folder.
+        for folder in task.in_place if UPWARDS in mentioned.words else ():
+            if os.path.basename(folder) in mentioned.words and os.path.isdir(f"{self.project}/{folder}"):
+                mend = "Stay in the work folder, and write no path that climbs out of that one"
+                found.add(Way(self.project, f"`..` leads from {folder} to", mend))
+        return found.union(*map(self._in_program, self._may_be_run(task, mentioned)))
 
-    def in_inputs(self, task: Task) -> Known:
+    def in_inputs(self, task: Task) -> set[Way]:
         """Those in the task's variables, templates and files."""
         spelt = self.in_project(self.expanded(frozenset(f"${name}" for name in task.env), task))
         spelt.update(path for text in task.env.values() for path in self._spellings.in_text(text))
-        known = dict.fromkeys(spelt, "its `env` names")
+        found = {Way(path, "its `env` names", _WRITE_IT_RELATIVELY) for path in spelt}
         for name, text in task.templates.items():
-            known |= dict.fromkeys(self._spellings.in_text(text), f"{name} names")
+            found |= {
+                Way(path, f"{name} names", _WRITE_IT_RELATIVELY) for path in self._spellings.in_text(text)
+            }
         naming = self._naming_the_project
         for file in task.files:
             if file.digest in naming:
-                known |= dict.fromkeys(self._spelt_in_file(file.digest), f"{file.path} names")
+                found |= self._in_file(file.path, file.digest)
             elif file.linked and file.executable:
-                known |= dict.fromkeys(self._spelt_in_program(file.source), f"{file.path} names")
-        for path in task.in_place:
-            known |= dict.fromkeys(self._linked_from(f"{self.project}/{path}"), f"a link in {path} leads to")
-        return known
+                found |= self._in_program(file.source)
+        return found.union(*map(self._linked_from, task.in_place))
 
-    def imported(self, task: Task, mentioned: Mentions) -> Known:
+    def imported(self, task: Task, mentioned: Mentions) -> set[Way]:
         """The folders of the project in which a Python that the task starts looks for modules."""
         words = ("python3" if word.endswith(".py") else word for word in mentioned.words)
         prefixes = {
@@ -101,10 +109,13 @@ class Ways:
         }
         prefixes.update(imports.environments_of(task))
         if not prefixes:
-            return {}
+            return set()
         editable = (path for prefix in (*prefixes, _USER_SITE) for path in self._editable_in(prefix))
         searched = folders_of(self._witness.inherited.get("PYTHONPATH", ""))
-        return dict.fromkeys(self.in_project([*editable, *searched]), "its Python imports from")
+        mend = "Install the package without -e, and take the folder off your PYTHONPATH"
+        return {
+            Way(path, "its Python imports from", mend) for path in self.in_project([*editable, *searched])
+        }
 
     @cached_property
     def in_callers_variables(self) -> set[str]:
@@ -116,29 +127,19 @@ class Ways:
             if counts(name) and not _SET_BY_TOOLS.fullmatch(name)
         }
 
-    def for_data(self, known: Known, task: Task, texts: list[Texts], written: frozenset[str]) -> Known:
+    def to_data(self, ways: set[Way], task: Task, mentioned: Mentions, *, builds: bool) -> set[Way]:
         """Without those that only lead to software, which a build makes and all else just loads."""
-        lists = [
-            source.get(name, "") for name in _FOR_SOFTWARE for source in (self._witness.inherited, task.env)
-        ]
-        lists += [
-            found.replace('"', "")
-            for text in texts
-            for found in _ASSIGNED_FOR_SOFTWARE.findall(text.commands)
-        ]
-        searched = self.in_project(self.expanded(frozenset(":".join(lists).split(":")), task))
-        targets = self.in_project(self.expanded(written, task))
-        builds = any(text.kind == "build" for text in texts)
+        sources = (self._witness.inherited, task.env)
+        lists = [source.get(name, "") for name in mentions.FOR_SOFTWARE for source in sources]
+        searched = self.in_project(self.expanded(mentioned.searched.union(":".join(lists).split(":")), task))
+        targets = self.in_project(self.expanded(mentioned.written, task))
 
-        def is_software(spelt: str) -> bool:
-            path = os.path.normpath(spelt.removesuffix("\0").partition(":")[0])
-            if path in searched:
+        def is_software(path: str) -> bool:
+            if os.path.normpath(path.partition(":")[0]) in searched:
                 return True
-            if spelt.endswith("\0"):  # a program also names its sources, and the folder where it was built
-                return not os.path.isfile(path) or bool(SOURCE.fullmatch(path)) or self._is_compiled(path)
-            return not builds and path not in targets and (self._is_compiled(path) or self._is_a_script(path))
+            return not builds and path not in targets and (is_compiled(path) or self._is_a_script(path))
 
-        return {path.removesuffix("\0"): who for path, who in known.items() if not is_software(path)}
+        return {way for way in ways if not (way.is_incidental or is_software(way.path))}
 
     def expanded(self, paths: frozenset[str], task: Task) -> set[str]:
         return mentions.expanded(paths, self._witness.inherited | dict(task.env)) if paths else set()
@@ -150,35 +151,44 @@ class Ways:
         given = filter(os.path.isfile, self.expanded(mentioned.paths, task))
         return filter(None, (*map(self.program, mentioned.words), *given))
 
-    def _is_compiled(self, path: str) -> bool:
-        return os.path.isfile(path) and self._witness.head_of(path).startswith(b"\x7fELF")
-
     def _is_a_script(self, path: str) -> bool:
         """One that has been read for the paths in it, and does not look for others beside itself."""
         head = self._witness.head_of(path) if os.path.isfile(path) else b""
         return bool(_SHELL_SCRIPT.match(head)) and not _FINDS_ITS_FOLDER.search(head)
 
+    def _in_modules(self, task: Task, mentioned: Mentions) -> Mentions:
+        """Only their paths in the project count, since none of their words is a command."""
+        tops = {
+            *folders_of(self._witness.inherited.get("MODULEPATH", "")),
+            *self.expanded(mentioned.paths, task),
+        }
+        found = Mentions()
+        for file in (file for top in tops for file in self._module_files(top, mentioned.words)):
+            text = os.fsdecode(self._witness.head_of(file))
+            if paths := frozenset(self._spellings.in_text(text)):
+                found |= Mentions(paths=paths, searched=mentions.in_shell(text).searched)
+        return found
+
     @cached_property
     def _naming_the_project(self) -> set[str]:
-        archive = self._witness.archive
-        return {digest for name in self._spellings.names for digest in frozen.spelling(archive, name)}
+        return frozen.matching(self._witness.archive, self._spellings.pattern)
 
-    def _follow_links(self, folder: str) -> set[str]:
-        entries = (f"{top}/{name}" for top, folders, files in os.walk(folder) for name in folders + files)
-        return self.in_project(filter(os.path.islink, islice(entries, MOST_FILES)))
+    def _follow_links(self, folder: str) -> set[Way]:
+        walk = os.walk(f"{self.project}/{folder}")
+        entries = (f"{top}/{name}" for top, folders, files in walk for name in folders + files)
+        targets = self.in_project(filter(os.path.islink, islice(entries, MOST_FILES)))
+        return {Way(path, f"a link in {folder} leads to", "Replace the link by a copy") for path in targets}
 
-    def _read_file(self, digest: str) -> set[str]:
-        return set(self._spellings.in_text(os.fsdecode(frozen.content_of(self._witness.archive, digest))))
+    def _read_file(self, name: str, digest: str) -> set[Way]:
+        return self._ways_in(name, frozen.content_of(self._witness.archive, digest))
 
-    def _read_program(self, path: str) -> set[str]:
-        if path.startswith(SYSTEM_PROGRAMS) or not self._is_compiled(path):
+    def _read_program(self, path: str) -> set[Way]:
+        if path.startswith(SYSTEM_PROGRAMS) or not is_compiled(path):
             return set()
-        pattern = re.escape(os.fsencode(self.project)) + rb"[^\0]{0,1024}\0?"
-        with (
-            suppress(OSError),
-            open(path, "rb") as file,
-            mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as whole,
-        ):
-            strings = set(re.findall(pattern, whole))
-            return {spelt for string in strings for spelt in self._spellings.in_text(os.fsdecode(string))}
-        return set()
+        with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            return self._ways_in(path, content)
+
+    def _ways_in(self, name: str, content: embedded.Content) -> set[Way]:
+        mend = f"Give {name} a relative path, or keep it out of the cell's files"
+        found = embedded.paths_in(content, self._spellings)
+        return {Way(path, f"{name} names", mend, is_incidental) for path, is_incidental in found}

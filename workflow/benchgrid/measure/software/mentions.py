@@ -32,6 +32,12 @@ _ITSELF = r"""\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"""
 # Only where a name follows, since a script's whole folder is seldom its input.
 _OWN_FOLDER = re.compile(rf"""(?:\$\(dirname "?{_ITSELF}"?\)|\$\{{0%/\*\}})(?="?(?:/\.\.)*/\w)""")
 _MOST_SCRIPTS = 100
+UPWARDS = ".."  # it counts as a word
+_CLIMBS = re.compile(r"(?<![\w.])\.\.(?![\w.])")
+_MESSAGE = re.compile(r"\b(echo|printf) [^\n;|&>`()]*(?:>&2)?(?= *(?:$|[;\n]|&&|\|\|))")
+FOR_SOFTWARE = ("PATH", "LD_LIBRARY_PATH")
+# In a shell, and in a module's file of Tcl or Lua.
+_SEARCHED = re.compile(rf"""\b(?:{"|".join(FOR_SOFTWARE)})(?:=|", *|[ \t]+)([^\s;)]+)""")
 
 
 class Mentions(NamedTuple):
@@ -40,6 +46,7 @@ class Mentions(NamedTuple):
     paths: frozenset[str] = frozenset()  # with their variables still in them
     written: frozenset[str] = frozenset()  # by `>`
     appended: frozenset[str] = frozenset()  # by `>>` or `tee -a`
+    searched: frozenset[str] = frozenset()  # the folders that it puts on a search path for software
 
     def __or__(self, other: "Mentions") -> "Mentions":
         return Mentions(*map(frozenset.union, self, other))
@@ -48,7 +55,7 @@ class Mentions(NamedTuple):
 @lru_cache(maxsize=1024)
 def in_shell(text: str) -> Mentions:
     text = _TEE_APPENDS.sub("tee >>", _COMMENT.sub("", text))
-    resolved = _with_own_paths(text)
+    resolved, commands = _with_own_paths(text), _MESSAGE.sub(r"\1", text)
     targets = [(arrow, re.sub("""['"]""", "", target)) for arrow, target in _REDIRECTED.findall(resolved)]
     written = frozenset(target for arrow, target in targets if arrow != ">>")
     appended = frozenset(target for arrow, target in targets if arrow == ">>")
@@ -60,8 +67,10 @@ def in_shell(text: str) -> Mentions:
     for spelling in _spellings(_REDIRECTED.sub(" ", resolved)):
         paths.update(re.sub(r'\\(.)|"', r"\1", path) for path in _PATH.findall(spelling))
         paths.update(string for string in _strings(spelling) if string.startswith(("/", "$")))
-    words = {*_WORD.findall(text), *(f"lib{name}.a" for name in _LINKED.findall(text))}
-    return Mentions(frozenset(words), frozenset(variables), frozenset(paths), written, appended)
+    words = {*_WORD.findall(_REDIRECTED.sub(" ", commands)), *_CLIMBS.findall(commands)}
+    words.update(f"lib{name}.a" for name in _LINKED.findall(text))
+    searched = frozenset(":".join(_SEARCHED.findall(resolved)).replace('"', "").split(":")) - {""}
+    return Mentions(frozenset(words), frozenset(variables), frozenset(paths), written, appended, searched)
 
 
 def _with_own_paths(text: str) -> str:
@@ -94,7 +103,7 @@ def in_script(name: str, text: str) -> Mentions:
     if name.endswith(".py") or "python" in text.partition("\n")[0]:
         strings = _strings(_COMMENT.sub("", text))
         return Mentions(
-            frozenset(_WORD.findall(" ".join(strings))),
+            frozenset(_WORD.findall(" ".join(strings)) + _CLIMBS.findall(" ".join(strings))),
             frozenset(_LOOKED_UP.findall(text)),
             frozenset(string for string in strings if string.startswith(("/", "~/")))
             | frozenset(["~/"] if "Path.home()" in text or "~" in strings else []),

@@ -1,8 +1,10 @@
 """Environment modules, read from their files as Lmod and Environment Modules do."""
 
+import glob
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -64,3 +66,21 @@ def _rank(version: str) -> list[tuple[int, int, str]]:
     """Numbers count by their value, and a word such as `rc` lies before the release."""
     parts = re.findall(r"\d+|[A-Za-z]+", version)
     return [*((2, int(part), "") if part.isdigit() else (0, 0, part) for part in parts), (1, 0, "")]
+
+
+def files_for(top: str, words: frozenset[str]) -> list[str]:
+    """Those of all versions of the modules in a folder of modules that the words may name."""
+    try:
+        names = [name for name in os.listdir(top) if name.removesuffix(".lua") in words]
+    except OSError:
+        return []
+    paths = (
+        path for name in names for path in (f"{top}/{name}", *glob.glob(glob.escape(f"{top}/{name}") + "/*"))
+    )
+    return [path for path in paths if os.path.isfile(path) and _is_a_module_file(path)]
+
+
+def _is_a_module_file(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return path.endswith(".lua") or file.read(8) == b"#%Module"
+    return False

@@ -88,6 +88,10 @@ class Witness:
         return self.recorder.changed(quick)
 
 
+def is_compiled(path: str) -> bool:
+    return os.path.isfile(path) and _head(path).startswith(b"\x7fELF")
+
+
 def _head(path: str) -> bytes:
     """All of a script, and the start of anything else."""
     with suppress(OSError), open(path, "rb") as file:
