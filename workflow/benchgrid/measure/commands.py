@@ -113,7 +113,8 @@ class Shell:
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
-        task, setup, script = self.task, self._timed_setup, self._start_in(self.timed_view) + self.program
+        start = self._start_in(self.timed_view)
+        task, setup, script = self.task, self._timed_setup, start + self.program
         piped = _PIPE.search(f"{task.setup}\n{task.run}")
         own, view = self.variables | env, self.timed_view
         if task.builtin:
@@ -122,7 +123,7 @@ class Shell:
         passed = self._passed(own)
         reports = observe.fresh_folder(self.reports) if self.reports else None
         if reports and task.launcher:
-            rank = shlex.join(self._rank(folder, reports, piped, passed))
+            rank = shlex.join(self._rank(script, folder, reports, piped, passed))
             if _SPLITS_WORDS.search(task.launcher):
                 (reports / "rank").write_bytes(os.fsencode(f"exec {rank}\n"))
                 rank = shlex.join([BASH, str(reports / "rank")])
@@ -133,7 +134,7 @@ class Shell:
             setup += f"\n{observe.report_line(reports)}"
         if has_own_ranks_watched(task):
             setup += f"\n{hooks.install(task, self.placement, passed, self.scratch, view.of_ranks)}"
-            script = self._start_in(view) + stand_ins.ONTO_PATH + self.program
+            script = start + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
         if gated := gated or bool(setup or task.launcher or view != UNGUARDED):
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
@@ -148,10 +149,12 @@ class Shell:
         gate = self.gate if gated else None
         return Command(argv, folder, whole, self.placement.cpus, gate, view=view, bar=self._bar(view))
 
-    def _rank(self, folder: Path, reports: Path, piped: object, passed: dict[str, str]) -> list[str]:
+    def _rank(
+        self, script: str, folder: Path, reports: Path, piped: object, passed: dict[str, str]
+    ) -> list[str]:
         """What the launcher starts. Each rank enters the image by itself, and runs the set-up inside it."""
         placing = ranks.commands(self.task, self.placement, passed, reports)
-        script, view = self._start_in(self.timed_view) + self.program, self.timed_view
+        view = self.timed_view
         if not self.image:
             script = escort.escorted(script, reports, placing, stays_if=escort.staying_test(self.task))
             again = f'{shlex.join([BASH, *_STRICT])} "$BASH_EXECUTION_STRING"'

@@ -73,7 +73,7 @@ class Confinement:
         of_ranks = None if project.by_landlock and task.needs.ranks_per_node > 1 else project
         view = View(project, of_ranks, bars_srun=any(part.named for part in (setup, launcher, script)))
         hindered = self._hindered(setup.words | launcher.words)
-        if not (hindered or task.needs.nodes > 1 or self._starts_elsewhere(launcher.words)):
+        if not (hindered or task.needs.nodes > 1 or any(map(self._starts_elsewhere, launcher.words))):
             return Confined(view, self._escape_from(setup, script))
         if before := _BEFORE_A_RANK.search(task.launcher):
             return Confined(gap=f"a rank cannot enter a read-only view behind {before[0]}")
@@ -85,9 +85,9 @@ class Confinement:
             return Confined(view, hindered or self._escape_from(setup, script))
         return Confined(view._replace(of_command=None), self._escape_from(setup, script))
 
-    def _starts_elsewhere(self, words: frozenset[str]) -> bool:
-        """Whether one of these programs may have its ranks started by a daemon."""
-        return any(self._in_a_job or not MPIRUN.match(word) for word in filter(LAUNCHER.fullmatch, words))
+    def _starts_elsewhere(self, word: str) -> bool:
+        """Whether it is a launcher that may have its ranks started by a daemon."""
+        return bool(LAUNCHER.fullmatch(word)) and (self._in_a_job or not MPIRUN.match(word))
 
     def _escape_from(self, setup: Part, script: Part) -> str:
         """In a script srun is barred, and under Slurm an mpirun needs it to leave the view."""
@@ -95,7 +95,7 @@ class Confinement:
             word for word in script.words if word != "srun" and not (self._in_slurm and MPIRUN.match(word))
         }
         for word in sorted(unbarred | (setup.words if setup.named else set())):
-            if self._starts_elsewhere(frozenset([word])):
+            if self._starts_elsewhere(word):
                 return f"{word} may start processes outside of a read-only view, unless it is the `launcher`"
         return ""
 

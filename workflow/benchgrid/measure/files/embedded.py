@@ -12,14 +12,14 @@ from benchgrid.measure.software.witness import SOURCE, is_compiled
 
 Content = bytes | mmap.mmap
 _ELF_OF_64_BITS, _SEGMENT_TO_LOAD = b"\x7fELF\x02\x01", 1
+_STRING = re.compile(rb"[^\0]{0,1024}")
 
 
 def paths_in(content: Content, spellings: Spellings) -> Iterator[tuple[str, bool]]:
     """Each path, and whether it only tells where sources, libraries or a build lie."""
     if loaded := _loaded_size(content):
-        pattern = re.compile(rb"[^\0]{0,1024}")
-        starts = re.finditer(re.escape(os.fsencode(spellings.project)), content)
-        strings = (pattern.match(content, start.start()) for start in starts if start.start() < loaded)
+        project = re.compile(re.escape(os.fsencode(spellings.project)))
+        strings = (_STRING.match(content, found.start()) for found in project.finditer(content, 0, loaded))
         text = "".join(f"{os.fsdecode(string[0])}\0" for string in strings if string)
     else:
         text = os.fsdecode(content[:])

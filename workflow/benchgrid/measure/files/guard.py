@@ -16,6 +16,7 @@ from benchgrid.measure.files.confinement import Confinement, Part
 from benchgrid.measure.files.ways import Way, Ways
 from benchgrid.measure.files.writable import Writable
 from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
+from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.texts import Texts
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
@@ -72,15 +73,24 @@ class Guard:
             return View(
                 in_container=container_view.mounts_for(ReadOnly(self._project, free), binds, is_shown)
             )
-        return self._view_on_the_host(
-            task, texts, (*free, *self._bytecode_folders(frozenset(way.path for way in imported))), inputs
-        )
+        free += self._bytecode_folders(frozenset(way.path for way in imported))
+        return self._view_on_the_host(task, texts, mentioned, free, inputs)
 
     def _view_on_the_host(
-        self, task: Task, texts: list[Texts], free: tuple[str, ...], inputs: set[Way]
+        self, task: Task, texts: list[Texts], in_all_parts: Mentions, free: tuple[str, ...], inputs: set[Way]
     ) -> View:
-        setup, launcher = (self._part(task, texts, name, free, set()) for name in ("setup", "launcher"))
-        script = self._part(task, texts, "script", free, inputs)
+        ways = self._ways
+
+        def part(name: str, given: set[Way]) -> Part:
+            own = [text.only(name) for text in texts]
+            if not any(text.commands for text in own):
+                return Part(frozenset(), set())
+            mentioned = ways.mentioned(task, own)
+            known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | given
+            to_data = ways.to_data(known, task, in_all_parts, builds=texts[0].kind == "build")
+            return Part(mentioned.words, {way for way in to_data if not lies_in(way.path, *free)})
+
+        setup, launcher, script = part("setup", set()), part("launcher", set()), part("script", inputs)
         timed = texts[0].kind == "run"
         if timed and task.launcher:
             view, gap = self._confinement.of_launch(task, free, setup, launcher, script)
@@ -90,21 +100,9 @@ class Guard:
             raise Unguarded(self._refusal(named, gap))
         return view
 
-    def _part(
-        self, task: Task, texts: list[Texts], name: str, free: tuple[str, ...], inputs: set[Way]
-    ) -> Part:
-        ways, own = self._ways, [text.only(name) for text in texts]
-        if not any(text.commands for text in own):
-            return Part(frozenset(), set())
-        mentioned = ways.mentioned(task, own)
-        known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | inputs
-        in_all_parts = ways.mentioned(task, texts)
-        to_data = ways.to_data(known, task, in_all_parts, builds=texts[0].kind == "build")
-        return Part(mentioned.words, {way for way in to_data if not lies_in(way.path, *free)})
-
     def _works_in_the_project(self, kinds: list[str]) -> bool:
-        folder = self._witness.batch.builds if "build" in kinds else self._witness.scratch
-        return bool(self._ways.in_project([folder, self._witness.scratch]))
+        folders = self._witness.own if "build" in kinds else [self._witness.scratch]
+        return bool(self._ways.in_project(folders))
 
     def _renamed_by(self, binds: list[Bind]) -> set[str]:
         """The parts of the project that a container shows under a name which no spelling gives away."""
