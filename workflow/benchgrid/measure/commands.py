@@ -136,7 +136,7 @@ class Shell:
             setup += f"\n{hooks.install(task, self.placement, passed, self.scratch, view.of_ranks)}"
             script = start + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
-        if gated := gated or bool(setup or task.launcher or view != UNGUARDED):
+        if gated := gated or bool(setup or task.launcher):
             say, go = (shlex.quote(str(self.gate / name)) for name in ("say", "go"))
             script = _GATED.format(setup=setup, script=script, say=say, go=go, quiet_end=escort.QUIET_END)
         if task.launcher:

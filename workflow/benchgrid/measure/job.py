@@ -23,6 +23,7 @@ from benchgrid.measure.process import Command, Ended, Observer
 from benchgrid.measure.signals import Signals
 from benchgrid.measure.software.places import mount_of
 from benchgrid.measure.software.witness import Witness
+from benchgrid.measure.starter import Starter
 from benchgrid.model.batch import Batch
 from benchgrid.model.request import Concessions
 from benchgrid.store.writing import Journal, journal_for
@@ -85,6 +86,7 @@ class Job:
         self.advanced = False  # a repeat was kept, or time was spent waiting; so more may fit in a fresh job
         self._deadline = started + walltime - min(60, max(2, walltime / 20))
         self._lock: socket.socket | None = None
+        self._starter = Starter(signals)
 
     @cached_property
     def node(self) -> dict[str, str]:
@@ -135,7 +137,7 @@ class Job:
         self.signals.wait(0)
         self.signals.continued = False
         limit = min(timeout, max(1, self._deadline - time.time()))
-        ended = process.run(command, limit, self.signals, self._lock.fileno(), observer)
+        ended = process.run(command, limit, self.signals, self._starter, self._lock.fileno(), observer)
         # A scheduler signals a job's processes one by one. If ours is yet to come, the program did not fail.
         signalled = ended.status in (-1, -2, -9, -15, 129, 130, 137, 143)
         self.signals.sleep((1.0 if signalled else 0.1) if ended.status and self.id else 0)

@@ -19,16 +19,12 @@ class Leftover(NamedTuple):
     detached: bool  # it has left the session and let go of the output, as a daemon does
 
 
-def outliving(span: float, earlier: Collection[int], signals: Signals) -> list[Leftover]:
+def outliving(span: float, starter: int, earlier: Collection[int], signals: Signals) -> list[Leftover]:
     """Those of a program that ran for `span` seconds. The `earlier` processes and their own do not count."""
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return []
-    # Orphans come to this process, or to the first of a container that numbers its own.
-    adopters = {os.getpid()} | {pid for pid in earlier if _inner_pid(pid) == "1"}
+    # Orphans come to the starter, or to the first process of a container that numbers its own.
+    adopters = {starter} | {pid for pid in earlier if _inner_pid(pid) == "1"}
     ended, ticks_then = time.monotonic(), dict[int, int]()
-    while living := _orphans(adopters, earlier):
+    while living := _orphans(starter, adopters, earlier):
         waited = time.monotonic() - ended
         ticks_then = {pid: _ticks(fields) for pid, fields in living.items()} | ticks_then
         # On a busy node, a process that is about to end may still be waiting for a CPU.
@@ -47,9 +43,9 @@ def _inner_pid(pid: int) -> str:
     return field(read(f"/proc/{pid}/status"), "NSpid").rpartition("\t")[2]
 
 
-def _orphans(adopters: Collection[int], earlier: Collection[int]) -> dict[int, list[str]]:
+def _orphans(starter: int, adopters: Collection[int], earlier: Collection[int]) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
-    for pid in descendants(os.getpid()):  # parents come before their children
+    for pid in descendants(starter):  # parents come before their children
         fields = [] if pid in earlier else process_fields(pid)
         if fields and fields[0] != "Z" and (int(fields[1]) in adopters or int(fields[1]) in found):
             found[pid] = fields

@@ -4,7 +4,6 @@ import fcntl
 import math
 import os
 import signal
-import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -20,7 +19,8 @@ from benchgrid.measure.placing import usage
 from benchgrid.measure.placing.bar import REASON, Bar
 from benchgrid.measure.placing.glances import Glances
 from benchgrid.measure.read_only import UNGUARDED, View
-from benchgrid.measure.signals import Signals, descendants, end_descendants
+from benchgrid.measure.signals import Signals, descendants
+from benchgrid.measure.starter import Exit, Request, Starter
 
 MOST_OUTPUT = 128 << 20
 _KEPT_OF_TOO_MUCH = 64 << 10
@@ -63,16 +63,14 @@ class Ended:
 
 
 def run(
-    command: Command, limit: float, signals: Signals, lock: int, observer: Observer | None = None
+    command: Command, limit: float, signals: Signals, starter: Starter, lock: int, observer: Observer | None
 ) -> Ended:
     """Run `command` for at most `limit` seconds. No process of it is left afterwards, whatever happens."""
     with ExitStack() as stack:
-        process = _Process(command, stack, signals, observer)
+        process = _Process(command, stack, signals, starter, observer)
         try:
             process.start(lock)
             process.watch(limit)
-        except subprocess.SubprocessError as error:
-            raise OSError("the system refused a read-only view of the project") from error
         finally:
             process.clean_up()
     return process.ended
@@ -109,13 +107,19 @@ def failure(ended: Ended, timeout: float) -> str:
 
 class _Process:
     def __init__(
-        self, command: Command, stack: ExitStack, signals: Signals, observer: Observer | None
+        self,
+        command: Command,
+        stack: ExitStack,
+        signals: Signals,
+        starter: Starter,
+        observer: Observer | None,
     ) -> None:
         self._command, self._stack, self._signals, self._observer = command, stack, signals, observer
         self._counters = b""
         self._before_gate: set[int] = set()
         self._buffers: dict[int, bytearray] = {}
-        self._popen: subprocess.Popen[bytes] | None = None
+        self._starter, self._pid = starter, 0
+        self._exit: Exit | None = None
         fifos = fresh_fifos(command.gate, "say", "go") if command.gate else []
         self._gate = [self._closing(os.open(fifo, os.O_RDWR)) for fifo in fifos]
         self._began = self._finished = 0.0
@@ -126,7 +130,8 @@ class _Process:
         return descriptor
 
     def start(self, lock: int) -> None:
-        command, own_cpus = self._command, os.sched_getaffinity(0)
+        command = self._command
+        self._starter.enter(command.view.of_command)
         with ExitStack() as started:
             writers = []
             for _ in ("stdout", "stderr"):
@@ -137,23 +142,9 @@ class _Process:
                     fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
                 self._buffers[self._closing(reader)] = bytearray()
                 writers.append(writer)
-            if command.cpus and set(command.cpus) != own_cpus:
-                os.sched_setaffinity(0, command.cpus)
-                started.callback(os.sched_setaffinity, 0, own_cpus)
             self._begin()
-            # It inherits the node's lock: should it outlive us, the next batch waits for it. And it stays in
-            # the job's session, by which PBS suspends a job and counts its memory.
-            self._popen = subprocess.Popen(
-                command.argv,
-                cwd=command.folder,
-                env=command.env,
-                stdin=subprocess.DEVNULL,
-                stdout=writers[0],
-                stderr=writers[1],
-                pass_fds=(lock,),
-                process_group=0,
-                preexec_fn=command.view.of_command.enter if command.view.of_command else None,
-            )
+            request = Request(command.argv, str(command.folder), command.env, command.cpus)
+            self._pid, self._began = self._starter.start(request, writers[0], writers[1], lock)
 
     def _begin(self) -> None:
         if self._command.watched:
@@ -167,23 +158,26 @@ class _Process:
         if now - self._began >= _TELLING:
             self.ended.cpus = usage.times_between(self._counters, usage.cpu_counters())
         if self._gate:
-            self.ended.timed_cpu_time += usage.cpu_time_of(descendants(os.getpid()))
+            self.ended.timed_cpu_time += usage.cpu_time_of(descendants(self._starter.pid))
         else:
             self.ended.timed_cpu_time = self.ended.cpu_time
-        self.ended.leftovers = outliving(now - self._began, self._before_gate, self._signals)
+        if not self._exit or self._exit.left_some:
+            span = now - self._began
+            self.ended.leftovers = outliving(span, self._starter.pid, self._before_gate, self._signals)
 
     def watch(self, limit: float) -> None:
-        assert self._popen
         deadline, pipes, prolonged = self._began + limit, list(self._buffers), False
-        while pipes or self._popen.returncode is None:
-            ready = self._signals.wait(
-                min(deadline, self._next_glance()) - time.perf_counter(), pipes + self._gate[:1]
-            )
+        starter = self._starter.fileno()
+        while pipes or not self._exit:
+            awaited = pipes + self._gate[:1] + ([] if self._exit else [starter])
+            ready = self._signals.wait(min(deadline, self._next_glance()) - time.perf_counter(), awaited)
             now = time.perf_counter()
-            if self._signals.continued and not prolonged and self._popen.returncode is None:
+            if self._signals.continued and not prolonged and not self._exit:
                 # The time for which the job was suspended is not the program's.
                 deadline, prolonged = now + limit, True
-            if self._popen.returncode is None and self._reap(now):
+            if starter in ready:
+                ready.remove(starter)
+                self._note(self._starter.exit())
                 deadline = time.perf_counter() + _DRAIN
             if self._command.glances and now >= self._next_glance():
                 self._command.glances.look(now - self._began)
@@ -198,34 +192,28 @@ class _Process:
                 self.ended.cut = "output"
             elif self._has_hit_the_bar(ready):
                 self.ended.cut = "bar"
-            elif now >= deadline and self._popen.returncode is None:
+            elif now >= deadline and not self._exit:
                 self.ended.cut = "time"
             if self.ended.cut or now >= deadline:
                 return
 
     def _has_hit_the_bar(self, ready: Sequence[int]) -> bool:
         """Only a complaint or the command's end is worth a look, since the file system may be slow."""
-        assert self._popen
         _, stderr = self._buffers
-        is_worth_a_look = stderr in ready or self._popen.returncode is not None
+        is_worth_a_look = stderr in ready or self._exit
         return bool(self._command.bar and is_worth_a_look and self._command.bar.was_hit())
 
     def _next_glance(self) -> float:
         glances = self._command.glances
         return self._began + glances.due if glances and self.ended.timed and not self._finished else math.inf
 
-    def _reap(self, now: float) -> bool:
-        assert self._popen
-        pid, status, used = os.wait4(self._popen.pid, os.WNOHANG)
-        if pid:
-            self._popen.returncode = self.ended.status = os.waitstatus_to_exitcode(status)
-            self.ended.cpu_time = used.ru_utime + used.ru_stime
-            self.ended.preemptions = used.ru_nivcsw
-            if self._gate:
-                self._finished = self._finished or now
-            else:
-                self._finish(now)
-        return bool(pid)
+    def _note(self, exit: Exit) -> None:
+        self._exit, ended = exit, self.ended
+        ended.status, ended.cpu_time, ended.preemptions = exit.status, exit.cpu_time, exit.preemptions
+        if self._gate:
+            self._finished = self._finished or exit.time
+        else:
+            self._finish(exit.time)
 
     def _open_gate(self, now: float) -> None:
         said = os.read(self._gate[0], 256).decode(errors="replace").strip()
@@ -237,7 +225,7 @@ class _Process:
             if self._observer:
                 self._observer.begin(said)
             if self._command.watched:
-                self._before_gate = set(descendants(os.getpid()))
+                self._before_gate = set(descendants(self._starter.pid))
                 self.ended.timed_cpu_time = -usage.cpu_time_of(self._before_gate)
             self.ended.timed = True
             self._begin()
@@ -245,11 +233,11 @@ class _Process:
 
     def clean_up(self) -> None:
         self.ended.wall_time = (self._finished or time.perf_counter()) - self._began
-        if self._popen:
-            end_descendants(grace=2.0 if self._popen.returncode is None else 0.0)
+        if not self._exit or self._exit.left_some or self._observer:
+            self._starter.dismiss(grace=0.0 if self._exit else 2.0)
+        if self._pid:
             with suppress(ProcessLookupError, PermissionError):  # for where orphans cannot be adopted
-                os.killpg(self._popen.pid, signal.SIGKILL)
-            self._popen.returncode = self.ended.status
+                os.killpg(self._pid, signal.SIGKILL)
         for name, data in zip(("stdout", "stderr"), self._buffers.values(), strict=False):
             if self.ended.cut == "output" and len(data) > 2 * _KEPT_OF_TOO_MUCH:
                 data[_KEPT_OF_TOO_MUCH:-_KEPT_OF_TOO_MUCH] = b"\n[...]\n"

@@ -41,6 +41,13 @@ class ReadOnly(NamedTuple):
             checked(libc.setns(mounts.fileno(), _NEW_MOUNTS))
         os.chdir(folder)
 
+    def is_current_in(self, process: int) -> bool:
+        """A view allows only what existed when it was entered. Landlock's allows too much to check."""
+        existing = filter(os.path.exists, self.writable)
+        return not self.by_landlock and all(
+            os.access(f"/proc/{process}/root{path}", os.W_OK) for path in existing
+        )
+
     def is_possible(self) -> bool:
         """Many sites forbid their users namespaces."""
         try:

@@ -51,6 +51,14 @@ def adopt_orphans() -> None:
     libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
 def process_fields(pid: int | str) -> list[str]:
     """/proc/PID/stat from the state on; empty if the process is gone."""
     try:
