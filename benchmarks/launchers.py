@@ -36,8 +36,6 @@ def kernels(name: str, folder: Path) -> Iterator[tuple[str, dict[str, object]]]:
         "launcher": ({"launcher": launcher, "run": PROGRAM}, f"{launcher} bash -c '{PROGRAM}'"),
         "run": ({"run": f"{launcher} {PROGRAM}"}, f"bash -c '{launcher} {PROGRAM}'"),
     }
-    named = f": {folder}/project/config; {PROGRAM}"  # so the ranks see the project read-only
-    forms["view"] = ({"launcher": launcher, "run": named}, f"{launcher} bash -c '{PROGRAM}'")
     for form, (commands, bare_line) in forms.items():
         # The script takes away the agents and stand-ins, so that the line is really bare.
         (script := folder / f"{name}_{form}.sh").write_text(
@@ -76,9 +74,9 @@ def main(count: int) -> None:
             rounds = [one_round(project) for _ in range(count)]
     finally:
         cluster.stop()
-    print("| Launcher | As `launcher` | In `run` | As `launcher`, project read-only |\n|---|---|---|---|")
+    print("| Launcher | As `launcher` | In `run` |\n|---|---|---|")
     for name in LAUNCHERS:
-        times = (compared(rounds, f"{name}_{form}") for form in ("launcher", "run", "view"))
+        times = (compared(rounds, f"{name}_{form}") for form in ("launcher", "run"))
         print(f"| {name} | {' | '.join(times)} |")
 
 

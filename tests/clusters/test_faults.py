@@ -70,10 +70,14 @@ def assert_lost_and_resumed(project, cluster, output, words, resume=inprocess.me
     assert_complete(project)
 
 
+def starter_and_job(project):
+    (program,) = processes_with(f"sh work.sh 2 {project.outside}")[:1]
+    return [parent for parent in program.parents() if "batch.zip" in " ".join(parent.cmdline())][:2]
+
+
 def kill_batch(project):
     """As the kernel does for lack of memory: no warning, and only the process that it picked."""
-    (program,) = processes_with(f"sh work.sh 2 {project.outside}")[:1]
-    next(parent for parent in program.parents() if "batch.zip" in " ".join(parent.cmdline())).kill()
+    starter_and_job(project)[1].kill()
 
 
 def test_a_cancelled_job(project, cluster):
@@ -91,6 +95,15 @@ def test_a_job_killed_without_warning(project, cluster, driver):
     follow_to_the_fourth(project, cluster, driver)
     kill_batch(project)
     assert_lost_and_resumed(project, cluster, driver.finish(), ["FAILED", "Exit_status 137"])
+
+
+def test_a_job_whose_starter_is_killed(project, pbs, driver):
+    configure(project, pbs)
+    follow_to_the_fourth(project, pbs, driver)
+    starter_and_job(project)[0].kill()
+    assert_lost_and_resumed(
+        project, pbs, driver.finish(), ["the process that starts its commands was killed"]
+    )
 
 
 def test_a_job_that_vanishes_from_a_pbs_without_history(project, pbs, driver):

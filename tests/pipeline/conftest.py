@@ -1,6 +1,10 @@
 import pytest
 
 from support.bench import bench as bench
+from support.guarded import data as data
+from support.guarded import namespaces as namespaces
+from support.guarded import no_view as no_view
+from support.guarded import view as view
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import needs
 from benchgrid.base import folders
 from benchgrid.cli import app
-from benchgrid.measure.read_only import ReadOnly
 from support import systems
+from support.guarded import compile_with_settings, configure, statuses
 from support.inprocess import invoke
 
 WRITERS = {
@@ -56,14 +56,6 @@ WRITERS = {
 
 
 @pytest.fixture
-def data(bench, monkeypatch):
-    result = bench.write("data/result.h5", "old").absolute()
-    bench.write("write.sh", 'echo new >"$1"')
-    monkeypatch.setenv("DATA", str(result.parent))
-    return result
-
-
-@pytest.fixture
 def writers(bench, data, monkeypatch):
     top = Path.cwd().parent
     monkeypatch.setenv("HOME", str(top))
@@ -98,25 +90,6 @@ def writers(bench, data, monkeypatch):
     return WRITERS
 
 
-@pytest.fixture(params=["namespaces", "Landlock"])
-def view(bench, request, monkeypatch):
-    """Jobs then run on a system that offers this for a read-only view."""
-    if request.param == "Landlock":
-        monkeypatch.setattr(sys, "executable", systems.without_namespaces(bench.out))
-    elif not ReadOnly(os.getcwd()).is_possible():
-        needs.absent("this user may make no mount namespace")
-
-
-@pytest.fixture
-def no_view(bench, monkeypatch):
-    monkeypatch.setattr(sys, "executable", systems.without_any_view(bench.out))
-
-
-def configure(bench, kernels):
-    lines = (f"  {name}: {{{text}}}" for name, text in kernels.items())
-    bench.configure("\n".join(["repeats: 2", "kernels:", *lines]).replace("HERE", os.getcwd()))
-
-
 def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, data, writers, view):
     configure(bench, writers)
     rows = {row["kernel"]: row for row in invoke()}
@@ -147,6 +120,61 @@ def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, dat
     bench.compile("OUT/bin/solver", f"#include <unistd.h>\n{source}")
     configure(bench, {"k": "run: solver"})
     assert invoke()[0]["status"] == "failed" and data.read_text() == "old"
+
+
+def test_a_program_that_learns_the_path_from_its_own_settings_cannot_write(bench, namespaces, monkeypatch):
+    data = bench.write("result.h5", "old").absolute()
+    compile_with_settings(bench, "solver", f"echo new >{data}", monkeypatch)
+    kernels = {part: f"{part}: solver, run: 'true'" for part in ("setup", "build", "prepare")}
+    configure(bench, kernels | {"run": "run: solver", "rank": "launcher: env, run: solver"})
+    rows = invoke()
+    assert data.read_text() == "old" and len(rows) == 5
+    for row in rows:
+        assert row["status"] == "failed" and "if in_place lists it" in row["detail"], row
+
+
+def test_a_project_that_is_the_home_is_read_only_apart_from_its_hidden_folders(
+    bench, data, namespaces, monkeypatch
+):
+    monkeypatch.setenv("HOME", os.getcwd())
+    for folder in (".nv", ".github"):
+        Path(folder).mkdir()
+    kernels = {"cache": "touch .nv/a", "data": "rm da?a/*", "workflows": "touch .git?ub/a"}
+    configure(bench, {name: f"run: 'cd; {run}'" for name, run in kernels.items()})
+    assert statuses() == {"cache": "ok", "data": "failed", "workflows": "failed"}
+    assert data.read_text() == "old" and Path(".nv/a").exists()
+
+
+def test_further_mounts_of_the_project_and_in_it_are_read_only_too(bench, data, namespaces):
+    for folder in (Path("disk"), Path("scratch"), bench.out / "again"):
+        folder.mkdir()
+    kernels = {
+        "inside": "run: touch HERE/disk/a",
+        "again": "run: sh write.sh OUT/again/data/result.h5",
+        "listed": "in_place: scratch, run: touch HERE/scratch/a OUT/again/scratch/b",
+    }
+    configure(bench, kernels)
+    mounts = f"mount -t tmpfs none disk; mount -t tmpfs none scratch; mount --rbind . {bench.out}/again"
+    program = (
+        "import os, sys; from support.guarded import statuses;"
+        "os.system(sys.argv[1]); print(sorted(statuses().items()), os.listdir('disk'))"
+    )
+    command = [needs.program("unshare"), "-Urm", sys.executable, "-c", program, mounts]
+    env = os.environ | {"PYTHONPATH": str(needs.ROOT / "tests")}
+    said = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+    assert said.endswith("[('again', 'failed'), ('inside', 'failed'), ('listed', 'ok')] []\n")
+    assert data.read_text() == "old"
+
+
+def test_a_file_in_place_stays_writable_after_its_owner_replaced_it(bench, namespaces):
+    bench.write("state", "")
+    configure(bench, {"k": "in_place: state, run: 'echo ran >>state; echo >OUT/ran; cat OUT/replaced'"})
+    for name in ("ran", "replaced"):
+        os.mkfifo(bench.out / name)
+    owner = "for n in 1 2; do cat $0/ran; cp state new; mv new state; echo >$0/replaced; done"
+    with subprocess.Popen(["timeout", "60", "sh", "-c", owner, bench.out]):
+        assert statuses() == {"k": "ok"}
+    assert Path("state").read_text() == "ran\nran\n"
 
 
 def test_a_build_tool_that_finds_the_project_above_its_folder_cannot_change_it(bench, data, view):

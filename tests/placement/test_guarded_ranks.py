@@ -24,6 +24,10 @@ def data(project):
     project.write("state/count", "0")
     project.write("write.sh", 'echo new >"$1"')
     project.env["DATA"] = str(project.path / "data")
+    # Nothing that benchgrid reads says where this program writes.
+    project.write(settings := project.outside / "settings", f"echo new >{project.path}/data/result.h5")
+    source = f'int system(); int main() {{ return !!system(". {settings}"); }}'
+    subprocess.run([needs.program("cc"), "-xc", "-", "-o", project.path / "solver"], input=source, text=True)
     return project.path / "data/result.h5"
 
 
@@ -48,6 +52,8 @@ def test_the_ranks_of_a_slurm_job_cannot_write_to_the_project(project, slurm, me
           launcher: {{launcher: srun, run: sh write.sh $DATA/result.h5}}
           hidden: {{launcher: ./hidden, run: sh write.sh $DATA/result.h5}}
           in_run: {{run: srun sh write.sh $DATA/result.h5}}
+          by_its_settings: {{launcher: srun, run: ./solver, resources: {{nodes: 2}}}}
+          by_its_settings_in_run: {{run: srun ./solver, resources: {{ranks: 2}}}}
           remote: &two {{launcher: srun, run: sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
           open_mpi: {{<<: *two, launcher: mpirun.openmpi -np 2 --map-by node}}
           mpich: {{<<: *two, launcher: mpirun.mpich -np 2}}
@@ -162,6 +168,7 @@ def test_a_container_cannot_write_to_the_project_under_any_name(project, measure
         container: {image}
         kernels:
           plain: {{run: sh write.sh $DATA/result.h5}}
+          by_its_settings: {{run: ./solver, container_args: [--bind, {here.parent}]}}
           build: {{build: rm $DATA/result.h5, run: 'true'}}
           rank: {{launcher: mpirun.openmpi -np 1, run: sh write.sh $DATA/result.h5}}
           same: {{run: sh write.sh {data}, container_args: [--containall, --bind, {here}]}}

@@ -79,6 +79,11 @@ class BatchFolder:
         return self.path / "driver.lock"
 
     @property
+    def spares(self) -> Path:
+        """Of the project's logs, while the job appends to them."""
+        return self.path / "spares"
+
+    @property
     def job_name(self) -> str:
         return f"bg-{self.path.name[-8:]}"  # older PBS allows 15 characters
 

@@ -35,7 +35,7 @@ def on_the_host(path: str, binds: Iterable[Bind]) -> str:
     if not covering:
         return ""
     target, source = max(covering)
-    return os.path.normpath(f"{source}/{os.path.relpath(path, target)}")
+    return os.path.normpath(os.path.join(source, os.path.relpath(path, target)))
 
 
 def _apart(words: Iterable[str]) -> Iterator[str]:

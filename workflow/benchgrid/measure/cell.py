@@ -53,6 +53,7 @@ class Measurement:
         self._store = Path(batch.store)
         self._linked = [file for file in task.files if file.linked]
         self._folder = job.work.root / layout.start_of(task.files)
+        self._shell: Shell | None = None  # once the cell is ready
         self._layout: Layout = {}  # what each repeat starts from
         self._exposed: Build | None = None  # its build, unless the program is known to leave that alone
         self._prepared: Path | None = None  # holds the files that `prepare` made
@@ -148,13 +149,13 @@ class Measurement:
             shutil.rmtree(self._prepared, ignore_errors=True)
 
     def _measure(self) -> Iterator[str]:
-        task, run, shell = self._task, self._run, None
+        task, run = self._task, self._run
         while (more := not task.repeats.met(len(run.repeats), run.width)) or self._uncounted():
             most = f"at most {task.repeats.most}" if task.repeats.width else task.repeats.most
             yield f"repeat {len(run.repeats) + 1} of {most}" if more else f"counting {self._uncounted()[0]}"
             self._job.expect(self._longest())
             # Only now, so that a job which runs out of time has built nothing that it did not measure.
-            shell = shell or self._get_ready()
+            self._shell = shell = self._shell or self._get_ready()
             if self._exposed and self._exposed.failure:
                 raise Failed("failed", f"the build {self._exposed.failure}")
             self._job.work.arrange(self._layout)
@@ -225,7 +226,11 @@ class Measurement:
         with job.node_to_itself():
             started, observation = time.time(), Observation(job.witness, shell, "prepare")
             ended, failure = job.run(observation.shell.script(task.prepare, self._folder), task.timeout)
-        self._made_with = united(self._made_with, observation.end().software)
+        seen = observation.end()
+        if job.guard.was_in_the_way(shell, seen, failure, timed=False):
+            self._prepare(job.guard.around(shell))
+            return
+        self._made_with = united(self._made_with, seen.software)
         if self._exposed and (changed := self._builds.undo_changes(self._exposed)):
             failure = failure or (
                 f"wrote {changed[-1]} where the program was built, which other cells share; "
@@ -249,6 +254,11 @@ class Measurement:
         if not repeat:
             return
         self._check_inputs()
+        if repeat.seen and job.guard.was_in_the_way(shell, repeat.seen, repeat.detail, timed=True):
+            repeat.step.kind = "trial"
+            self._keep(repeat.step, repeat.output, now=False)
+            self._shell = job.guard.around(shell)
+            return
         self._unwatched = repeat.unwatched
         if repeat.seen:
             self._record(repeat.seen, repeat)

@@ -57,6 +57,7 @@ class Shell:
     image: str
     placement: Placement
     prelude: str = ""  # shell text that ends in "; ", directly before the program or an untimed script
+    around_setup: tuple[str, str] = ("", "")  # shell text for before and after the kernel's setup
     sampler: tuple[str, ...] = ()  # a command before the shell of each of the launcher's ranks, or of `run`
     untimed_view: View = UNGUARDED  # how the build and `prepare` see the project
     timed_view: View = UNGUARDED
@@ -86,7 +87,7 @@ class Shell:
 
     @property
     def _setup(self) -> str:
-        setup = strict(self.task.setup)
+        setup = strict(self.task.setup).join(self.around_setup) if self.task.setup else ""
         return f"{_DEFINE_MODULE}\n{setup}" if _MODULE.search(self.task.setup) else setup
 
     @property

@@ -11,15 +11,17 @@ from functools import cached_property
 from pathlib import Path
 
 from benchgrid.base.clock import duration, seconds_of
-from benchgrid.base.folders import PROGRESS_MARK
+from benchgrid.base.folders import PROGRESS_MARK, BatchFolder
 from benchgrid.measure import process
 from benchgrid.measure.files.guard import Guard
 from benchgrid.measure.files.layout import Layout
 from benchgrid.measure.files.linked import LinkedFiles
+from benchgrid.measure.files.logs import Logs
 from benchgrid.measure.files.workspace import Copies, WorkFolder
 from benchgrid.measure.hardware import ask, describe_node
 from benchgrid.measure.node_lock import take_name
 from benchgrid.measure.process import Command, Ended, Observer
+from benchgrid.measure.read_only import RULE
 from benchgrid.measure.signals import Signals
 from benchgrid.measure.software.places import mount_of
 from benchgrid.measure.software.witness import Witness
@@ -64,7 +66,8 @@ class Job:
         walltime: float,
     ) -> None:
         self.batch, self.archive, self.scratch, self.signals = batch, archive, scratch, signals
-        self.concessions = Concessions.load(Path(archive.filename or "").parent)
+        folder = BatchFolder(Path(archive.filename or "").parent)
+        self.concessions = Concessions.load(folder.path)
         if self.concessions.why_shared:  # its cells must then keep to the CPUs that were granted
             batch.request = batch.request._replace(exclusive=False)
         self.linked = LinkedFiles(batch.planned)
@@ -86,7 +89,7 @@ class Job:
         self.advanced = False  # a repeat was kept, or time was spent waiting; so more may fit in a fresh job
         self._deadline = started + walltime - min(60, max(2, walltime / 20))
         self._lock: socket.socket | None = None
-        self._starter = Starter(signals)
+        self._starter, self._logs = Starter(signals), Logs(folder.spares)
 
     @cached_property
     def node(self) -> dict[str, str]:
@@ -102,7 +105,7 @@ class Job:
 
     @cached_property
     def guard(self) -> Guard:
-        return Guard(self.witness)
+        return Guard(self.witness, self.node)
 
     @cached_property
     def file_system(self) -> str:
@@ -137,7 +140,13 @@ class Job:
         self.signals.wait(0)
         self.signals.continued = False
         limit = min(timeout, max(1, self._deadline - time.time()))
-        ended = process.run(command, limit, self.signals, self._starter, self._lock.fileno(), observer)
+        self._logs.spare(command.view.logs)
+        try:
+            ended = process.run(command, limit, self.signals, self._starter, self._lock.fileno(), observer)
+        finally:
+            overwritten = self._logs.restore(command.view.logs)
+        if overwritten:
+            return ended, f"overwrote the log {overwritten[0]}, whose earlier lines were put back ({RULE})"
         # A scheduler signals a job's processes one by one. If ours is yet to come, the program did not fail.
         signalled = ended.status in (-1, -2, -9, -15, 129, 130, 137, 143)
         self.signals.sleep((1.0 if signalled else 0.1) if ended.status and self.id else 0)

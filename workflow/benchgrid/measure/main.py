@@ -84,6 +84,8 @@ def _work(batch: Batch, folder: BatchFolder, scratch: Path, trouble: str, lifeli
             f" writing {error.filename or batch.store}" if error.errno in (28, 122) else f": {error.filename}"
         )
         ending = Ending("error", f"{error.strerror}{where} on {host_name()}; finished repeats are kept")
+    if ending.state != "error":
+        shutil.rmtree(folder.spares, ignore_errors=True)
     if mode != "images":
         say(ending.words or f"{ending.records} of {len(batch.tasks)} cells finished")
         folder.end(ending)

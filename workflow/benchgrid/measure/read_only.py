@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 from typing import NamedTuple
 
@@ -12,12 +13,15 @@ _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _SLAVE = 1, 32, 4096, 16384, 1 << 19
 # A user's namespace may not drop these. They have the same numbers for statvfs and for mount.
 _LOCKED_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
+_OF_A_USER_NAMESPACE = re.compile(rb"Operation not permitted|Invalid argument|Bad owner")
 
 
 class ReadOnly(NamedTuple):
     folder: str
     writable: tuple[str, ...] = ()  # files and folders inside it, which need not exist yet
     by_landlock: bool = False
+    mounted_inside: tuple[str, ...] = ()  # the file systems below it, which are to be read-only too
+    second_names: tuple[str, ...] = ()  # at which other mounts show the same folder
 
     def enter(self) -> None:
         """For a new process, before it starts its program. The file systems and their speed stay the same."""
@@ -26,10 +30,13 @@ class ReadOnly(NamedTuple):
             return
         _leave_the_common_mounts()
         _mount("none", "/", _RECURSIVE | _SLAVE)
-        for path in (*filter(os.path.exists, self.writable), self.folder):
+        for path in filter(os.path.exists, self.writable):
             _mount(path, path, _BIND | _RECURSIVE)
-        locked = os.statvfs(self.folder).f_flag & _LOCKED_FLAGS
-        _mount("none", self.folder, _REMOUNT | _BIND | _READ_ONLY | locked)
+        for path in (*filter(os.path.exists, self.mounted_inside), self.folder):
+            _mount(path, path, _BIND | _RECURSIVE)
+            _mount("none", path, _REMOUNT | _BIND | _READ_ONLY | os.statvfs(path).f_flag & _LOCKED_FLAGS)
+        for path in filter(os.path.exists, self.second_names):
+            _mount(self.folder, path, _BIND | _RECURSIVE)
         os.chdir(os.getcwd())  # which still lay on the mount underneath
 
     def join(self, process: int) -> None:
@@ -69,17 +76,26 @@ class View(NamedTuple):
     of_ranks: ReadOnly | None = None  # for those that are started outside the command's own
     in_container: tuple[Mount, ...] = ()
     bars_srun: bool = False  # from starting tasks that would not enter the view
+    logs: tuple[str, ...] = ()  # files of the project that may only grow
 
     def explanation(self, output: bytes) -> str:
         """What the view may have had to do with the failure of a process that printed this."""
         by_landlock = any(each and each.by_landlock for each in (self.of_command, self.of_ranks))
-        rule = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
+        has_view = self.of_command or self.of_ranks or self.in_container
         if by_landlock and b"Permission denied" in output:
-            return f"{rule}; nor can a file be made directly in a folder above the project"
-        return rule if self != UNGUARDED and b"Read-only file system" in output else ""
+            return f"{RULE}; nor can a file be made directly in a folder above the project"
+        if has_view and b"Read-only file system" in output:
+            return RULE
+        if (self.of_command or self.of_ranks) and os.getuid() and _OF_A_USER_NAMESPACE.search(output):
+            return (
+                "its read-only view of the project knows no other users and groups; "
+                "if that is the cause, write read_only_view: false"
+            )
+        return ""
 
 
 UNGUARDED = View()
+RULE = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
 LANDLOCK = "Landlock"
 NO_MEANS = "this system offers neither namespaces nor Landlock for a read-only view"
 

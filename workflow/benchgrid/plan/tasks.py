@@ -166,6 +166,7 @@ class _Maker:
             written=point.written,
             prepare=fill_script(kernel.prepare, variables),
             in_place=tuple(os.path.normpath(fill(path, variables)) for path in kernel.in_place),
+            has_view=kernel.read_only_view and self._site.settings.read_only_view,
         )
         if kernel.limits:
             with self._blame("limits"):

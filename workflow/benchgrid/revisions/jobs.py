@@ -1,7 +1,6 @@
 """Getting a contest answered: from the store if it can be, and else by a job on each machine."""
 
 import os
-import shutil
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -24,7 +23,7 @@ from benchgrid.plan.batches import batch_name, plain_batches
 from benchgrid.plan.due import Due
 from benchgrid.revisions.versions import Say, Versions
 from benchgrid.store.layout import REVISIONS, make_folder
-from benchgrid.submit import local
+from benchgrid.submit import local, shelter
 from benchgrid.submit.freeze import is_foreign, read_batch
 from benchgrid.submit.lifecycle import prepare, see_through
 from benchgrid.submit.patience import Patience
@@ -100,7 +99,7 @@ class Jobs:
             self._patience.say(f"{batch.machine}: taking over the job that an earlier command submitted")
             batch = read_batch(folder)
         else:
-            shutil.rmtree(folder.path, ignore_errors=True)
+            shelter.remove(folder)
             batch.name = f"{batch.contest['name']}-{batch_name(batch.planned)}"
             make_folder(self._study.store, REVISIONS)
             prepare(batch, folder)
@@ -113,7 +112,7 @@ class Jobs:
                 os.replace(folder.log, kept)
             folder.job_id.unlink(missing_ok=True)
             raise BenchgridError(f"{batch.machine}: {reason.replace(str(folder.log), str(kept))}")
-        shutil.rmtree(folder.path, ignore_errors=True)
+        shelter.remove(folder)
         return batch
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchgrid.base.folders import STATE, BatchFolder
+from benchgrid.measure.files import logs
 
 SHELTER = ".benchgrid-jobs"
 
@@ -45,6 +46,7 @@ def link_again(batches: Path) -> None:
 
 
 def remove(folder: BatchFolder) -> None:
+    logs.settle(folder.spares)
     real = folder.path.resolve()
     shutil.rmtree(real, ignore_errors=True)
     if folder.path.is_symlink():

@@ -89,11 +89,11 @@ class _Contender(Measurement):
         return self._newest
 
     def _measure(self) -> Iterator[str]:
-        shell = self._get_ready()
+        self._shell = self._get_ready()
         yield "ready"
         while self._next:
             self._job.work.arrange(self._layout)
-            self._next(shell)
+            self._next(self._shell)
             yield "ready"
 
     def _sample(self, shell: Shell) -> None:

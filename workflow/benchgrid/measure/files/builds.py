@@ -158,11 +158,16 @@ class Builds:
             build.ended, build.failure = job.run(observation.shell.script(task.build, folder), task.timeout)
             left = tree.as_left()
             seen = observation.end(item.origin for item in left.values() if item.kind == "made")
+            is_hindered = job.guard.was_in_the_way(shell, seen, build.failure, timed=False)
             if not build.failure and (compiler := names.compiler_of(seen)):
                 said, failed = job.run(
                     shell.script(f"{shlex.quote(compiler)} --version >&2", folder), task.timeout
                 )
                 build.compiler = "" if failed else names.version_in(said.output["stderr"])
+        if is_hindered:
+            shutil.rmtree(build.folder, ignore_errors=True)
+            self._kept.let_go(build.folder)
+            return self._make(job.guard.around(shell), lasting_key)
         build.software, build.shell = seen.software, _shell_hash(seen.shell, folder)
         build.layout = self._without_links(left, build) if large else left
         # What it did outside its own folder would be missing in a job that did not run it.

@@ -6,23 +6,20 @@ these enter one by themselves.
 
 import os
 import re
-import stat
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
+from benchgrid.base.paths import lies_in
 from benchgrid.measure.apptainer import CONTAINER_TOOLS
-from benchgrid.measure.files.ways import Way
+from benchgrid.measure.files import privileges
+from benchgrid.measure.files.ways import Way, Ways
+from benchgrid.measure.hardware import ask
 from benchgrid.measure.placing.binding import LAUNCHER, MPIRUN
 from benchgrid.measure.read_only import LANDLOCK, NO_MEANS, UNGUARDED, ReadOnly, View, means_for
-from benchgrid.measure.software.witness import SYSTEM_PROGRAMS
+from benchgrid.measure.software.places import mounts
 from benchgrid.model.task import Task
 
-# These are setuid, call a helper that is, or check who owns the system's files.
-_NEED_THE_HOST = re.compile(
-    rf"sudo|doas|fusermount3?|pbs(dsh|_\w+)|aprun|ssh|scp|likwid-\w+|{CONTAINER_TOOLS}"
-)
 # After these, a rank would not find our Python, or Python's start would be counted as the program's work.
 _BEFORE_A_RANK = re.compile(rf"(?<![\w-])(perf(?= )|time(?= )|likwid-\w+|--container|{CONTAINER_TOOLS})")
 
@@ -30,7 +27,7 @@ _BEFORE_A_RANK = re.compile(rf"(?<![\w-])(perf(?= )|time(?= )|likwid-\w+|--conta
 class Part(NamedTuple):
     """A kernel's setup, its launcher or its script, with the scripts that it calls."""
 
-    words: frozenset[str]
+    words: frozenset[str]  # with its absolute paths
     named: set[Way]  # the paths in the project that it knows, and must not write to
 
 
@@ -40,11 +37,17 @@ class Confined(NamedTuple):
 
 
 class Confinement:
-    def __init__(self, project: str, scheduler: str, program: Callable[[str], str]) -> None:
-        """`program` finds a name on PATH."""
-        self._project, self._program = project, program
+    def __init__(self, ways: Ways, scheduler: str, node: Mapping[str, str]) -> None:
+        self._project, self._program, self._node = ways.project, ways.program, node
+        self._second_names = ways.second_names
+        inside = {mount.point for mount in mounts() if lies_in(mount.point, self._project)}
+        self._mounted_inside = sorted(inside - {self._project})
         self._in_slurm = "SLURM_JOB_ID" in os.environ
         self._in_a_job = scheduler != "local" or self._in_slurm
+
+    @property
+    def has_only_landlock(self) -> bool:
+        return self._means == LANDLOCK
 
     def of_script(
         self, task: Task, free: tuple[str, ...], setup: Part, script: Part, *, timed: bool
@@ -100,13 +103,11 @@ class Confinement:
         return ""
 
     def _hindered(self, words: frozenset[str]) -> str:
-        for word in sorted(words):
-            if _NEED_THE_HOST.fullmatch(word) or _is_a_sites_helper(self._program(word)):
-                return f"it or one of its scripts has {word}, which does not work in a read-only view"
-        return ""
+        return privileges.named_among(words, self._program)
 
     def _read_only(self, free: tuple[str, ...]) -> ReadOnly:
-        return ReadOnly(self._project, free, by_landlock=self._means == LANDLOCK)
+        inside = tuple(point for point in self._mounted_inside if not lies_in(point, *free))
+        return ReadOnly(self._project, free, self.has_only_landlock, inside, self._second_names)
 
     @cached_property
     def _lack(self) -> str:
@@ -114,11 +115,7 @@ class Confinement:
 
     @cached_property
     def _means(self) -> str:
+        if self._node.get("gpus"):
+            # CUDA calls this setuid helper to load a part of its driver, which in a view it could not.
+            ask("nvidia-modprobe", "-u", "-c=0")
         return means_for(self._project)
-
-
-def _is_a_sites_helper(program: str) -> bool:
-    """The system's own setuid programs have names that any text may hold, such as `at` and `wall`."""
-    if not program or program.startswith(SYSTEM_PROGRAMS):
-        return False
-    return bool(Path(program).stat().st_mode & (stat.S_ISUID | stat.S_ISGID))

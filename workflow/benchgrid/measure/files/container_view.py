@@ -17,7 +17,7 @@ def mounts_for(view: ReadOnly, binds: Iterable[Bind], is_shown: bool) -> tuple[M
     places = {view.folder: view.folder} if is_shown else {}
     for source, target in (*((os.path.realpath(top), top) for top in tops), *binds):
         if lies_in(view.folder, source):
-            places[os.path.normpath(f"{target}/{os.path.relpath(view.folder, source)}")] = view.folder
+            places[os.path.normpath(os.path.join(target, os.path.relpath(view.folder, source)))] = view.folder
         elif lies_in(source, view.folder) and not lies_in(source, *view.writable):
             places[os.path.normpath(target)] = source
     mounts = []

@@ -1,22 +1,24 @@
-"""Protecting the project from a cell that knows its absolute path, which leads past the copies.
+"""Protecting the project from a cell that reaches it by an absolute path, which leads past the copies.
 
-Such a cell sees the project read-only. If it names a path there and cannot be shown it so, it does not run.
+A cell sees the project read-only. If it cannot be shown it so and names a path there, it does not run.
 """
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
 from benchgrid.base.paths import lies_in
 from benchgrid.measure.apptainer import has_its_own
-from benchgrid.measure.binds import Bind, binds_of
+from benchgrid.measure.binds import binds_of
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.files import container_view, imports
-from benchgrid.measure.files.confinement import Confinement, Part
+from benchgrid.measure.files import container_view, imports, privileges
+from benchgrid.measure.files.confinement import Confined, Confinement, Part
 from benchgrid.measure.files.ways import Way, Ways
 from benchgrid.measure.files.writable import Writable
-from benchgrid.measure.read_only import UNGUARDED, ReadOnly, View
+from benchgrid.measure.read_only import RULE, UNGUARDED, ReadOnly, View
 from benchgrid.measure.software.mentions import Mentions
+from benchgrid.measure.software.observation import Seen
 from benchgrid.measure.software.texts import Texts
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
@@ -31,50 +33,67 @@ class Unguarded(Exception):
 
 
 class Guard:
-    def __init__(self, witness: Witness) -> None:
+    def __init__(self, witness: Witness, node: Mapping[str, str]) -> None:
         self._witness, self._ways = witness, Ways(witness)
         self._project = self._ways.project
         self._writable = Writable(witness, self._ways)
-        self._confinement = Confinement(self._project, witness.batch.scheduler, self._ways.program)
+        self._confinement = Confinement(self._ways, witness.batch.scheduler, node)
         self._bytecode_folders = cache(lambda roots: tuple(imports.bytecode_folders(roots)))
+        self._hindrances: dict[tuple[str, bool], str] = {}  # by kernel, and by whether they were timed
 
     def around(self, shell: Shell) -> Shell:
         """The shell in which the cell's processes cannot change a file of the project. Raises Unguarded."""
-        untimed_kinds = [kind for kind in _UNTIMED if getattr(shell.task, kind)]
-        untimed = self._view(shell, untimed_kinds) if untimed_kinds else UNGUARDED
-        timed = self._view(shell, ["run"])
-        if untimed == timed == UNGUARDED:
+        task = shell.task
+        if task.builtin and not (task.setup or task.launcher):  # nothing but benchgrid's own code runs
             return shell
-        return replace(shell, untimed_view=untimed, timed_view=timed)
+        untimed_kinds = [kind for kind in _UNTIMED if getattr(task, kind)]
+        untimed = self._view(shell, untimed_kinds) if untimed_kinds else UNGUARDED
+        return replace(shell, untimed_view=untimed, timed_view=self._view(shell, ["run"]))
+
+    def was_in_the_way(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> bool:
+        """Whether a process ran a program that its view hinders, so that it does not count.
+
+        `around` then gives none to such processes of this kernel.
+        """
+        view = shell.timed_view if timed else shell.untimed_view
+        if not (view.of_command or view.of_ranks) or RULE in failure:
+            return False
+        called = seen.in_setup + seen.programs
+        if hindrance := privileges.run_among(called, self._ways.program, has_failed=bool(failure)):
+            self._hindrances[shell.task.cell.kernel, timed] = hindrance
+        return bool(hindrance)
 
     def _view(self, shell: Shell, kinds: list[str]) -> View:
-        """That of those kinds of process. They get one whenever they may know the way to the project."""
+        """That of those kinds of process."""
         task, ways = shell.task, self._ways
         texts = [Texts(self._witness, task, kind) for kind in kinds]
         mentioned = ways.mentioned(task, texts)
-        imported, inputs = ways.imported(task, mentioned), ways.in_inputs(task)
-        binds = binds_of(task, self._witness.inherited)
-        known = ways.in_commands(task, texts, mentioned) | inputs | imported
-        possible = {way.path for way in known} | self._renamed_by(binds)
-        if task.in_place:  # what lies there may name the rest of the project
-            possible.add(self._project)
-        if not _SEARCH_UPWARDS.isdisjoint(mentioned.words) and self._works_in_the_project(kinds):
-            possible.add(self._project)
-        if any(text.script for text in texts):
-            possible |= {
-                path for path in ways.in_callers_variables if not lies_in(path, *self._writable.always)
-            }
-        free = self._writable.of(task, texts, mentioned) if possible else ()
-        if all(lies_in(path, *free) for path in possible):
+        logs = self._writable.logs(task, mentioned, writable := self._writable.of(task, texts))
+        free = (*sorted(writable), *logs)
+        if lies_in(self._project, *free):
             return UNGUARDED
         if shell.image:
             # A mount would hide the image's own folder of that name.
             is_shown = not has_its_own(shell.image, self._project, self._witness.archive.filename or "")
-            return View(
-                in_container=container_view.mounts_for(ReadOnly(self._project, free), binds, is_shown)
-            )
+            binds = binds_of(task, self._witness.inherited)
+            mounts = container_view.mounts_for(ReadOnly(self._project, free), binds, is_shown)
+            return View(in_container=mounts, logs=logs)
+        imported, inputs = ways.imported(task, mentioned), ways.in_inputs(task)
+        if self._confinement.has_only_landlock:
+            known = ways.in_commands(task, texts, mentioned) | inputs | imported
+            possible = {way.path for way in known} | self._within_reach(task, kinds, mentioned)
+            if all(lies_in(path, *free) for path in possible):
+                return View(logs=logs)
         free += self._bytecode_folders(frozenset(way.path for way in imported))
-        return self._view_on_the_host(task, texts, mentioned, free, inputs)
+        return self._view_on_the_host(task, texts, mentioned, free, inputs)._replace(logs=logs)
+
+    def _within_reach(self, task: Task, kinds: list[str], mentioned: Mentions) -> set[str]:
+        """What it may find without naming it. Landlock hinders honest programs, so not every cell gets it."""
+        folders = self._witness.own if "build" in kinds else [self._witness.scratch]
+        searches_upwards = not _SEARCH_UPWARDS.isdisjoint(mentioned.words) and self._ways.in_project(folders)
+        if task.in_place or searches_upwards:  # what lies in place may name the rest of the project
+            return {self._project}
+        return self._ways.in_callers_variables
 
     def _view_on_the_host(
         self, task: Task, texts: list[Texts], in_all_parts: Mentions, free: tuple[str, ...], inputs: set[Way]
@@ -88,28 +107,22 @@ class Guard:
             mentioned = ways.mentioned(task, own)
             known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | given
             to_data = ways.to_data(known, task, in_all_parts, builds=texts[0].kind == "build")
-            return Part(mentioned.words, {way for way in to_data if not lies_in(way.path, *free)})
+            words = mentioned.words | ways.expanded(mentioned.paths, task)
+            return Part(words, {way for way in to_data if not lies_in(way.path, *free)})
 
         setup, launcher, script = part("setup", set()), part("launcher", set()), part("script", inputs)
         timed = texts[0].kind == "run"
-        if timed and task.launcher:
+        if not task.has_view:
+            view, gap = Confined(gap="it has read_only_view: false")
+        elif hindrance := self._hindrances.get((task.cell.kernel, timed)):
+            view, gap = Confined(gap=hindrance)
+        elif timed and task.launcher:
             view, gap = self._confinement.of_launch(task, free, setup, launcher, script)
         else:
             view, gap = self._confinement.of_script(task, free, setup, script, timed=timed)
         if gap and (named := script.named | setup.named | launcher.named):
             raise Unguarded(self._refusal(named, gap))
         return view
-
-    def _works_in_the_project(self, kinds: list[str]) -> bool:
-        folders = self._witness.own if "build" in kinds else [self._witness.scratch]
-        return bool(self._ways.in_project(folders))
-
-    def _renamed_by(self, binds: list[Bind]) -> set[str]:
-        """The parts of the project that a container shows under a name which no spelling gives away."""
-        sources = {source for source, target in binds if source != target}
-        return self._ways.in_project(
-            self._project if lies_in(self._project, path) else path for path in sources
-        )
 
     def _refusal(self, named: set[Way], gap: str) -> str:
         """It gives the clearest way: to a file that exists, and by the name of the file that holds it."""

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import islice
 
-from benchgrid.measure.software import mentions
+from benchgrid.base.paths import lies_in
+from benchgrid.measure.software import mentions, places
 
 _OF_A_PATH = re.compile(r"""[^\s'";|&<>():,=`\\\0]*""")
 _STARTED_IN = ("OLDPWD", "SLURM_SUBMIT_DIR", "PBS_O_WORKDIR")
@@ -19,12 +20,19 @@ class Spellings:
 
     def __init__(self, project: str, variables: Mapping[str, str]) -> None:
         self.project, self._variables = project, variables
-        self._real = cache(os.path.realpath)
+        self.second_names = places.second_names(project)
+        self.real = cache(self._resolved)
         starts = (os.environ.get(name) or project for name in _STARTED_IN)
-        ways = (project, *(path for path in starts if self._real(path) == project))
+        ways = (project, *self.second_names, *(path for path in starts if self.real(path) == project))
         self.names = {f"/{os.path.basename(path)}" for path in ways}
         # A shell puts a backslash before a space, and JSON may put one before a slash.
         self.pattern = "/(?:{})".format("|".join(_with_escapes(name[1:]) for name in sorted(self.names)))
+
+    def _resolved(self, path: str) -> str:
+        """Without links, and by the project's own name if another mount shows it."""
+        real = os.path.realpath(path)
+        name = next((name for name in self.second_names if lies_in(real, name)), None)
+        return self.project + real.removeprefix(name) if name else real
 
     def in_text(self, text: str) -> Iterator[str]:
         """The real paths. One that ends in NUL is a string of a compiled program."""
@@ -48,14 +56,14 @@ class Spellings:
         if re.search(r"(?i)home\W{1,8}$", before.removesuffix(slash + middle)):
             starts.append("~")
         spelt = mentions.expanded((f"{start}{slash}{middle}{name}" for start in starts), self._variables)
-        return self.project in map(self._real, spelt)
+        return self.project in map(self.real, spelt)
 
     def is_reached_from(self, folders: Iterable[str], words: frozenset[str]) -> bool:
         """Whether the words spell the rest of the way, as in `TOP=/scratch/me; cd $TOP/project`."""
         for folder in folders:
-            if any(name[1:] in words and self._real(folder + name) == self.project for name in self.names):
+            if any(name[1:] in words and self.real(folder + name) == self.project for name in self.names):
                 return True
-            above = f"{self._real(folder)}/"
+            above = f"{self.real(folder)}/"
             if self.project.startswith(above) and words.issuperset(self.project[len(above) :].split("/")):
                 return True
         return False

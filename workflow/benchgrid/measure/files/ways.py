@@ -43,7 +43,7 @@ class Ways:
         search_path = folders_of(witness.inherited.get("PATH", ""))
         self.program = cache(lambda word: find_program(word, search_path))
         self._spellings = Spellings(self.project, witness.inherited)
-        self._real = cache(os.path.realpath)
+        self.second_names = self._spellings.second_names
         self._in_file = cache(self._read_file)
         self._in_program = cache(self._read_program)
         self._linked_from = cache(self._follow_links)
@@ -145,7 +145,7 @@ class Ways:
         return mentions.expanded(paths, self._witness.inherited | dict(task.env)) if paths else set()
 
     def in_project(self, paths: Iterable[str]) -> set[str]:
-        return {path for path in map(self._real, paths) if lies_in(path, self.project)}
+        return {path for path in map(self._spellings.real, paths) if lies_in(path, self.project)}
 
     def _may_be_run(self, task: Task, mentioned: Mentions) -> Iterator[str]:
         given = filter(os.path.isfile, self.expanded(mentioned.paths, task))

@@ -1,11 +1,13 @@
 """The paths in the project that a cell may write to, although it sees the rest read-only."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
+from benchgrid.base.paths import lies_in
 from benchgrid.measure.files import imports
 from benchgrid.measure.files.ways import Ways
 from benchgrid.measure.software import mentions
@@ -15,6 +17,7 @@ from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
 
 _NAMES_A_WRITABLE_FOLDER = re.compile(r".*CACHE_?(DIR|HOME|PATH)|VIRTUAL_ENV|CONDA_PREFIX")
+_OF_A_PROJECT = ("/.git/", "/.github/", "/.snakemake/", "/.benchgrid-jobs/")
 _ASSIGNED = re.compile(r"""\b([A-Z_]+)=["']?([^\s"';]+)""")
 
 
@@ -31,27 +34,38 @@ class Writable:
         folders = (
             *self._witness.own,
             of_the_setup,
-            "~/.cache",
+            *self._of_the_home(),
             *named,
             *filter(imports.is_environment, tops),
         )
         return self._ways.in_project(mentions.expanded(folders, {})) - {self._project}
 
-    def of(self, task: Task, texts: list[Texts], mentioned: Mentions) -> tuple[str, ...]:
-        """`>>` destroys nothing, unless `>` writes to the same file."""
-        ways = self._ways
+    def of(self, task: Task, texts: list[Texts]) -> set[str]:
+        """Those that it may change in any way."""
         assigned = (pair for text in texts for pair in _ASSIGNED.findall(text.commands))
-        caches = self._caches([*task.env.items(), *assigned])
-        appended = ways.in_project(ways.expanded(mentioned.appended, task))
-        appended -= ways.in_project(ways.expanded(mentioned.written, task))
-        for path in appended:
-            if "$" not in path:
-                with suppress(OSError):
-                    open(path, "x").close()
         in_place = [f"{self._project}/{path}" for path in task.in_place]
         in_place += [file.source for file in task.build_files if file.path in task.in_place]  # of a revision
-        declared = ways.in_project([*in_place, *imports.environments_of(task)])
-        return tuple(sorted(self.always | caches | appended | declared))
+        declared = self._ways.in_project([*in_place, *imports.environments_of(task)])
+        return self.always | self._caches([*task.env.items(), *assigned]) | declared
+
+    def logs(self, task: Task, mentioned: Mentions, free: set[str]) -> tuple[str, ...]:
+        """The further files behind `>>`, unless `>` writes to them too. Missing ones are made."""
+        ways = self._ways
+        appended = ways.in_project(ways.expanded(mentioned.appended, task))
+        appended -= ways.in_project(ways.expanded(mentioned.written, task))
+        paths = sorted(path for path in appended if "$" not in path and not lies_in(path, *free))
+        for path in paths:
+            with suppress(OSError):
+                open(path, "x").close()
+        return tuple(path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK | os.W_OK))
+
+    def _of_the_home(self) -> list[str]:
+        """Programs keep their caches in its hidden folders, and the project may be or hold the home."""
+        home = os.path.expanduser("~")
+        if not self._ways.in_project([home]):
+            return [f"{home}/.cache"]
+        hidden = glob.glob(f"{glob.escape(home)}/.*/")
+        return [folder for folder in hidden if not folder.endswith(_OF_A_PROJECT)]
 
     def _caches(self, variables: Iterable[tuple[str, str]]) -> set[str]:
         """The folders in the project that these variables give a tool to write to. Missing ones are made."""

@@ -47,6 +47,7 @@ class Mentions(NamedTuple):
     written: frozenset[str] = frozenset()  # by `>`
     appended: frozenset[str] = frozenset()  # by `>>` or `tee -a`
     searched: frozenset[str] = frozenset()  # the folders that it puts on a search path for software
+    printed: frozenset[str] = frozenset()  # the words behind `echo`, which are no commands
 
     def __or__(self, other: "Mentions") -> "Mentions":
         return Mentions(*map(frozenset.union, self, other))
@@ -70,7 +71,10 @@ def in_shell(text: str) -> Mentions:
     words = {*_WORD.findall(_REDIRECTED.sub(" ", commands)), *_CLIMBS.findall(commands)}
     words.update(f"lib{name}.a" for name in _LINKED.findall(text))
     searched = frozenset(":".join(_SEARCHED.findall(resolved)).replace('"', "").split(":")) - {""}
-    return Mentions(frozenset(words), frozenset(variables), frozenset(paths), written, appended, searched)
+    printed = frozenset(_WORD.findall(text)) - words
+    return Mentions(
+        frozenset(words), frozenset(variables), frozenset(paths), written, appended, searched, printed
+    )
 
 
 def _with_own_paths(text: str) -> str:

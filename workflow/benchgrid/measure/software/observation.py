@@ -35,6 +35,7 @@ _LEAST_COST_THAT_MATTERS = 0.04
 class Seen:
     software: Software = field(default_factory=dict)
     programs: list[str] = field(default_factory=list)  # those that the loader reported, in order
+    in_setup: list[str] = field(default_factory=list)  # those that the kernel's setup ran, in a view
     scripts: list[str] = field(default_factory=list)  # the programs that it cannot report
     unhooked: list[Started] = field(default_factory=list)
     # The names in the script that may have run unreported. Each has the words in it, if it is a script too.
@@ -77,7 +78,9 @@ class Observation:
         )
         if kind == "run" and task.launcher:
             prelude = in_first_ranks(prelude)
-        self.shell = replace(shell, prelude=prelude)
+        view = shell.timed_view if kind == "run" else shell.untimed_view
+        around_setup = witness.tracer.around_setup() if view.of_command else ("", "")
+        self.shell = replace(shell, prelude=prelude, around_setup=around_setup)
         self._started = time.time()
 
     @property
@@ -94,6 +97,7 @@ class Observation:
         shells = [self._variables] if self._in_image else [*traces.shells[::-1], self._variables]
         seen = Seen(
             programs=traces.programs,
+            in_setup=traces.in_setup,
             unhooked=traces.unhooked,
             shell=traces.shells[0] if traces.shells else {},
         )

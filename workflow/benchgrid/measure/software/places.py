@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from benchgrid.base.paths import lies_in
+
 _SHARED = re.compile(
     r"nfs4?|lustre|gpfs|beegfs|ceph|panfs|wekafs|cifs|smb3|dvs|pvfs2|fuse\.(glusterfs|ceph-fuse|daos|quobyte)"
 )
@@ -44,6 +46,19 @@ def mount_of(path: str | Path) -> Mount:
     real = os.path.realpath(path) + "/"
     holding = (mount for mount in reversed(mounts()) if real.startswith(mount.point.rstrip("/") + "/"))
     return max(holding, key=lambda mount: len(mount.point), default=Mount("/", "unknown", "", "/"))
+
+
+def second_names(folder: str) -> tuple[str, ...]:
+    """The further real paths at which other mounts of its file system show this real folder."""
+    own = mount_of(folder)
+    in_source = own.root / Path(folder).relative_to(own.point)
+    paths = {
+        str(mount.point / in_source.relative_to(mount.root))
+        for mount in mounts()
+        if (mount.kind, mount.source) == (own.kind, own.source) and in_source.is_relative_to(mount.root)
+    }
+    others = (path for path in sorted(paths) if not lies_in(path, folder) and os.path.exists(path))
+    return tuple(path for path in others if os.path.samefile(path, folder))
 
 
 @cache

@@ -176,7 +176,7 @@ def _may_be_absent(place: str, question: str) -> bool:
 
 
 def find_program(name: str, search_path: Sequence[str]) -> str:
-    candidates = (f"{folder}/{name}" for folder in search_path)
+    candidates = (os.path.join(folder, name) for folder in search_path)
     return next((path for path in candidates if os.access(path, os.X_OK) and os.path.isfile(path)), "")
 
 

@@ -68,9 +68,9 @@ class Texts:
 
     def _decks(self, mentioned: Mentions) -> Iterator[bytes]:
         """A program's small input files, which may give further ones by absolute path."""
-        witness = self._witness
+        witness, names = self._witness, mentioned.words | mentioned.printed
         for file in self._task.run_files:
-            is_named = file.digest and not file.linked and file.path.rpartition("/")[2] in mentioned.words
+            is_named = file.digest and not file.linked and file.path.rpartition("/")[2] in names
             if is_named and index_of(witness.archive).places[file.digest][0] <= LONGEST_SCRIPT:
                 yield content_of(witness.archive, file.digest)
         variables = witness.inherited | dict(self._task.env) if mentioned.paths else {}

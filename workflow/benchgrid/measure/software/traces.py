@@ -44,6 +44,7 @@ class Started(NamedTuple):
 @dataclass
 class Traces:
     programs: list[str] = field(default_factory=list)  # as they were called, in the order of their processes
+    in_setup: list[str] = field(default_factory=list)
     unhooked: list[Started] = field(default_factory=list)  # those that no launcher's stand-in had started
     libraries: set[str] = field(default_factory=set)
     imported: set[tuple[str, str]] = field(default_factory=set)  # a module's name and file
@@ -75,6 +76,12 @@ class Tracer:
             text += f"export SUNPRO_DEPENDENCIES={seen}/headers' build'; "
         return f"{text}export LD_DEBUG=libs LD_DEBUG_OUTPUT={seen}/loader; "
 
+    def around_setup(self) -> tuple[str, str]:
+        """Shell text for before and after a setup. What that runs is no software of the run."""
+        output = shlex.quote(f"{self._seen}/setup")
+        start = f"{_RESERVE}{_NOT_IN_CONTAINERS}export LD_DEBUG=libs LD_DEBUG_OUTPUT={output}; "
+        return start, "\nunset LD_DEBUG LD_DEBUG_OUTPUT"
+
     def collect(self) -> Traces:
         """What was traced since the last call."""
         traces, shells = Traces(), {}
@@ -86,6 +93,8 @@ class Tracer:
             os.unlink(path)
             if kind in ("loader", "hooked"):
                 _read_loader(text, traces, hooked=kind == "hooked", python_spoke=f"python.{process}" in names)
+            elif kind == "setup":
+                traces.in_setup += [name for event, name in _LOADED.findall(text) if event != "calling init"]
             elif kind == "headers":
                 traces.headers = compiled.in_rules(text)
             elif kind == "python":

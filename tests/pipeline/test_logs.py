@@ -1,0 +1,83 @@
+"""A log in the project may grow, and never loses its earlier lines."""
+
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from benchgrid.measure.files.logs import Logs, settle
+from support.guarded import configure, statuses
+from support.inprocess import invoke
+
+HARM = {
+    "overwritten": ("sh write.sh HERE/overwritten; echo done >>HERE/overwritten", "old\nnew\ndone\n"),
+    "emptied": ("echo ran >>HERE/emptied; truncate -s 0 HERE/emptied", "old\n"),
+    "edited": ("printf X | dd of=HERE/edited conv=notrunc; echo done >>HERE/edited", "old\nXld\ndone\n"),
+}
+
+
+def assert_logs_are_put_back(bench):
+    for name in HARM:
+        bench.write(name, "old\n").chmod(0o640)
+    configure(bench, {name: f"run: '{run}'" for name, (run, _) in HARM.items()})
+    rows = {row["kernel"]: row for row in invoke()}
+    for name, (_, content) in HARM.items():
+        assert rows[name]["status"] == "failed" and "earlier lines were put back" in rows[name]["detail"]
+        assert Path(name).read_text() == content and stat.S_IMODE(os.stat(name).st_mode) == 0o640
+
+
+def test_a_log_that_a_program_overwrites_is_put_back(bench, data, view):
+    assert_logs_are_put_back(bench)
+
+
+def test_a_log_is_put_back_without_a_view_too(bench, data, no_view):
+    assert_logs_are_put_back(bench)
+
+
+def test_a_log_can_be_read_while_it_grows_and_leaves_no_spare(bench, view):
+    bench.write("log", "old\n")
+    configure(bench, {"k": "run: 'echo ran >>HERE/log; wc -l <HERE/log >>$TRACE'"})
+    assert statuses() == {"k": "ok"} and bench.take_trace() == ["2", "3"]
+    assert not list(Path().rglob("spares"))
+
+
+@pytest.fixture
+def spared(tmp_path):
+    (log := tmp_path / "log").write_text("old\n")
+    logs = Logs(tmp_path / "spares")
+    logs.spare([str(log)])
+    return log, logs
+
+
+def test_its_owner_may_empty_a_log_between_two_processes(spared):
+    log, logs = spared
+    log.write_text("")
+    logs.spare([str(log)])
+    log.write_text("new\n")
+    assert not logs.restore([str(log)]) and log.read_text() == "new\n"
+
+
+def test_a_spare_is_private(spared, tmp_path):
+    (spare,) = (path for path in (tmp_path / "spares").rglob("*") if path.is_file())
+    assert spare.read_text() == "old\n" and not spare.stat().st_mode & 0o077
+
+
+@pytest.mark.parametrize(("content", "beside"), [("new\n", ["old\n"]), ("old\nnew\n", [])])
+def test_after_a_kill_the_lost_lines_lie_beside_the_log(spared, tmp_path, content, beside):
+    log, _ = spared
+    log.write_text(content)
+    settle(tmp_path / "spares")
+    assert [path.read_text() for path in tmp_path.glob("log.before-*")] == beside
+    assert log.read_text() == content and not (tmp_path / "spares").exists()
+
+
+def test_a_job_that_is_killed_loses_no_line_of_a_log(project):
+    project.write(log := project.path / "log", "old\n")
+    project.write("write.sh", 'echo new >"$1"')
+    kill_the_job = "kill -9 $(cut -d\\  -f4 /proc/$PPID/stat)"
+    run = f"mkdir $OUTSIDE/once || exit 0; sh write.sh {log}; {kill_the_job}; true >>{log}"
+    project.configure(f"kernels: {{k: {{run: '{run}'}}}}")
+    project.measure(ok=False)
+    project.measure()
+    assert [path.read_text() for path in sorted(project.path.glob("log*"))] == ["new\n", "old\n"]
