@@ -53,6 +53,15 @@ def test_a_setting_is_never_pooled_whatever_its_name_values_and_order(parser, na
 
 
 @pytest.mark.parametrize("parser", ["csv", "jsonl"])
+def test_columns_that_share_a_name_are_each_compared_with_themselves_and_can_be_labels(parser):
+    rows = [{"link_gbs": link, "link_us": 1, "time_ms": 5 + run} for run, link in enumerate((10, 10, 100))]
+    assert result_of(parser, [rows[:2]]).status == "ok"
+    assert "labels: [link]" in result_of(parser, [rows]).detail
+    readings = result_of(parser, [rows], labels=("link",)).readings
+    assert len([reading for reading in readings if reading.metric == "time"]) == 2
+
+
+@pytest.mark.parametrize("parser", ["csv", "jsonl"])
 @pytest.mark.parametrize("name", LIKE_MEASURES)
 def test_a_measurement_is_pooled_however_noisy_it_is(parser, name):
     chance = random.Random(name)

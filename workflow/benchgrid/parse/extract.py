@@ -1,5 +1,6 @@
 """The values in one repeat's output."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -57,6 +58,7 @@ class Output:
 
     def check_labels(self) -> None:
         used = {name for _, labels in self.values for name, _ in labels}
+        used |= {re.sub(r"_\d+$", "", name) for name in used}  # columns of one name are numbered
         for label in self._reader.labels:
             if label not in used and label_of(snake(label)) not in used:
                 is_a_row = any(name == label for name, _ in self.values)

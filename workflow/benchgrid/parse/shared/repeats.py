@@ -35,7 +35,7 @@ class Repeats:
         row, remembered = hash((*labels, *labels.values())), self._first
         suspects = []
         for field, cell in cells:
-            key = row ^ hash(field.name)
+            key = row ^ hash(field.name + field.place)
             if field.doubt == "gaps" and cell:
                 self._count(field.name, cell)
             if (first := remembered.get(key)) is None:
