@@ -282,6 +282,7 @@ def test_data_given_by_absolute_path_counts_and_what_a_program_writes_there_does
           script: {run: OUT/script.sh}
           case: {run: 'cd OUT/case; cat input; touch log'}
           deck: {run: cat in.deck}
+          typed_in: {run: '(echo in.deck; echo) | xargs cat'}
           variable: {run: 'cat "$DATA"/three.dat'}
           state: {run: 'sed -i s/1/11/ OUT/state; ls /tmp /usr/lib /proc/uptime $PWD'}
     """)
@@ -298,6 +299,7 @@ def test_data_given_by_absolute_path_counts_and_what_a_program_writes_there_does
         "script": "its source changed, script.sh changed",
         "case": "input changed",
         "deck": "three.dat changed",
+        "typed_in": "three.dat changed",
         "variable": "three.dat changed",
     }
 
