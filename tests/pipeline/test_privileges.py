@@ -1,10 +1,19 @@
 """A read-only view takes a helper's privileges away, so a cell that needs them does without one."""
 
 import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
+import needs
 from benchgrid.base import folders
+from benchgrid.measure.files import privileges
 from support.guarded import compile_with_settings, configure, statuses
 from support.inprocess import invoke
 
@@ -91,3 +100,45 @@ def test_a_gpu_drivers_helper_runs_once_outside_of_the_view(bench, helper):
     bench.write("OUT/bin/nvidia-smi", "#!/bin/sh\necho 'A100, 40960 MiB, 580.1'")
     configure(bench, {"a": "run: 'true'", "b": "run: 'true'"})
     assert set(statuses().values()) == {"ok"} and bench.take_trace() == ["worked"]
+
+
+def in_an_ordinary_users_view(top, command):
+    """The programs that the loader reports, and what benchgrid says of the output."""
+    program = """if 1:
+        import ctypes, os, subprocess, sys
+        from benchgrid.measure.read_only import ReadOnly, View
+        os.setgroups([100]); os.setgid(4321); os.setuid(4321); ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)
+        (view := ReadOnly(os.path.abspath("project"))).enter()
+        done = subprocess.run(f"LD_DEBUG=libs {sys.argv[1]}", shell=True, capture_output=True)
+        print(View(view).explanation(done.stderr), done.stderr.decode())
+    """
+    done = subprocess.run([sys.executable, "-c", program, command], cwd=top, capture_output=True, text=True)
+    if "PermissionError" in done.stderr:
+        needs.absent("ordinary users may make no namespace")
+    return re.findall(r"initialize program: (.*)", done.stdout), done.stdout.partition("\n")[0]
+
+
+@pytest.fixture
+def open_folder():
+    if os.getuid():
+        pytest.skip("only root can become another user")
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:
+        os.chmod(top, 0o777)
+        os.mkdir(f"{top}/project")
+        yield top
+
+
+def test_a_helper_with_capabilities_is_seen_in_an_ordinary_users_view(open_folder):
+    helper = shutil.copy("/bin/true", f"{open_folder}/helper")
+    os.setxattr(helper, "security.capability", struct.pack("<5I", 0x02000001, 1 << 23, 0, 0, 0))
+    called, _ = in_an_ordinary_users_view(open_folder, helper)
+    assert "it runs helper" in privileges.run_among(called, shutil.which, "")
+
+
+def test_only_a_failure_to_give_a_file_to_another_group_rules_the_view_out(open_folder):
+    Path(open_folder, "file").touch()
+    os.chown(f"{open_folder}/file", 4321, 4321)
+    called, failure = in_an_ordinary_users_view(open_folder, "chgrp 100 file")
+    assert "it runs chgrp" in privileges.run_among(called, shutil.which, failure)
+    assert not privileges.run_among(called, shutil.which, "exited with status 1")
+    assert not privileges.run_among(["true"], shutil.which, failure)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from benchgrid.measure.libc import checked, libc
+from benchgrid.measure.libc import checked, libc, syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # system calls, alike on all architectures
 _ASK_FOR_THE_VERSION = _PATH_BENEATH = 1
@@ -25,19 +25,19 @@ _ON_A_FOLDER = _ON_A_FILE | _CHANGE_ENTRIES
 
 
 def is_available() -> bool:
-    return _call(_CREATE_RULESET, None, 0, _ASK_FOR_THE_VERSION) >= _FIRST_TO_STOP_TRUNCATION
+    return syscall(_CREATE_RULESET, None, 0, _ASK_FOR_THE_VERSION) >= _FIRST_TO_STOP_TRUNCATION
 
 
 def forbid_writing(folder: str, writable: Iterable[str]) -> None:
     """For this process and all that it starts. The `writable` paths inside the folder are exempt."""
     handled = struct.pack("=Q", _ON_A_FOLDER)
-    ruleset = checked(_call(_CREATE_RULESET, handled, len(handled), 0))
+    ruleset = checked(syscall(_CREATE_RULESET, handled, len(handled), 0))
     way = [os.stat(path) for path in (Path(folder), *Path(folder).parents)]
     for path in (*_beside_the_way(Path(folder)), *writable):
         with suppress(OSError):  # it may be gone, or on a file system that does not answer
             _allow(ruleset, path, way)
     checked(libc.prctl(_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0))))
-    checked(_call(_RESTRICT_SELF, ruleset, 0))
+    checked(syscall(_RESTRICT_SELF, ruleset, 0))
     os.close(ruleset)
 
 
@@ -54,10 +54,6 @@ def _allow(ruleset: int, path: str, way: list[os.stat_result]) -> None:
         status = os.fstat(descriptor)
         if not any(os.path.samestat(status, step) for step in way):
             rights = _ON_A_FOLDER if stat.S_ISDIR(status.st_mode) else _ON_A_FILE
-            checked(_call(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0))
+            checked(syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0))
     finally:
         os.close(descriptor)
-
-
-def _call(*arguments: int | bytes | None) -> int:
-    return int(libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))

@@ -11,3 +11,7 @@ def checked(result: int) -> int:
     if result < 0:
         raise OSError(number := ctypes.get_errno(), os.strerror(number))
     return result
+
+
+def syscall(*arguments: int | bytes | None) -> int:
+    return int(libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))

@@ -3,16 +3,18 @@
 import ctypes
 import os
 import re
+import struct
 import subprocess
 from typing import NamedTuple
 
 from benchgrid.measure import landlock
-from benchgrid.measure.libc import checked, libc
+from benchgrid.measure.libc import checked, libc, syscall
 
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _SLAVE = 1, 32, 4096, 16384, 1 << 19
 # A user's namespace may not drop these. They have the same numbers for statvfs and for mount.
 _LOCKED_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
+_SET_MOUNT_ATTRIBUTES, _WITH_THOSE_BELOW = 442, 0x8000  # a system call of Linux 5.12, and its flag
 _OF_A_USER_NAMESPACE = re.compile(rb"Operation not permitted|Invalid argument|Bad owner")
 
 
@@ -87,15 +89,13 @@ class View(NamedTuple):
         if has_view and b"Read-only file system" in output:
             return RULE
         if (self.of_command or self.of_ranks) and os.getuid() and _OF_A_USER_NAMESPACE.search(output):
-            return (
-                "its read-only view of the project knows no other users and groups; "
-                "if that is the cause, write read_only_view: false"
-            )
+            return f"{NO_OTHER_USERS}; if that is the cause, write read_only_view: false"
         return ""
 
 
 UNGUARDED = View()
 RULE = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
+NO_OTHER_USERS = "its read-only view of the project knows no other users and groups"
 LANDLOCK = "Landlock"
 NO_MEANS = "this system offers neither namespaces nor Landlock for a read-only view"
 
@@ -116,6 +116,9 @@ def _leave_the_common_mounts() -> None:
     for name, text in settings.items():
         with open(f"/proc/self/{name}", "w") as file:
             file.write(text)
+    # A file's capabilities give no real power here, but would keep the loader from reporting its program.
+    attributes = struct.pack("=4Q", os.ST_NOSUID, 0, 0, 0)
+    syscall(_SET_MOUNT_ATTRIBUTES, -1, b"/", _WITH_THOSE_BELOW, attributes, len(attributes))
 
 
 def _mount(source: str, target: str, flags: int) -> None:

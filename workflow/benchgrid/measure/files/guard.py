@@ -59,7 +59,7 @@ class Guard:
         if not (view.of_command or view.of_ranks) or RULE in failure:
             return False
         called = seen.in_setup + seen.programs
-        if hindrance := privileges.run_among(called, self._ways.program, has_failed=bool(failure)):
+        if hindrance := privileges.run_among(called, self._ways.program, failure):
             self._hindrances[shell.task.cell.kernel, timed] = hindrance
         return bool(hindrance)
 
