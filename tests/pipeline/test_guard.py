@@ -177,6 +177,48 @@ def test_a_file_in_place_stays_writable_after_its_owner_replaced_it(bench, names
     assert Path("state").read_text() == "ran\nran\n"
 
 
+@pytest.fixture
+def linked(bench):
+    """The project's `far` leads to a folder elsewhere, and `deck` to a file."""
+    files = [bench.write(f"OUT/{name}", "old") for name in ("far/mesh", "decks/deck", "far/own/state")]
+    Path("far").symlink_to(files[0].parent)
+    Path("deck").symlink_to(files[1])
+    Path("above").symlink_to("..")
+    return files
+
+
+def test_what_a_link_in_the_project_leads_to_is_read_only_too(bench, data, linked, view, monkeypatch):
+    monkeypatch.setenv("FAR", os.path.abspath("far"))
+    kernels = {
+        "folder": "run: sh write.sh HERE/far/mesh",
+        "file": "run: sh write.sh HERE/deck",
+        "variable": "run: sh write.sh $FAR/mesh",
+        "pattern": "run: rm HERE/far/m*",
+        "in_place_above": "in_place: above, run: sh write.sh $DATA/result.h5",
+    }
+    configure(bench, kernels)
+    assert statuses() == dict.fromkeys(kernels, "failed")
+    assert {path.read_text() for path in (data, *linked)} == {"old"}
+
+
+def test_behind_a_link_a_cell_can_read_and_use_its_log_and_what_is_in_place(bench, linked, view):
+    run = "ls HERE/far; touch own $TMPDIR/own; cat HERE/far/mesh >HERE/far/own/state; echo ran >>HERE/far/log"
+    configure(bench, {"k": f"in_place: far/own, run: '{run}'"})
+    bench.configure(f"machines: {{local: {{workdir: OUT/far/work}}}}\n{folders.CONFIG.read_text()}")
+    assert statuses() == {"k": "ok"} and Path("far/log").read_text() == "ran\nran\n"
+
+
+@pytest.mark.parametrize(
+    "move", ["mv a/file b/file", 'python3 -c "import os; os.rename(*os.sys.argv[1:])" a/file b/file']
+)
+def test_a_file_that_moves_between_two_folders_in_place_is_not_copied(bench, view, move):
+    for folder in "ab":
+        Path(folder).mkdir()
+    run = f"rm -f b/file; touch a/file; exec 3<a/file; {move}; echo rate: $(stat -Lc %h /dev/fd/3)"
+    bench.kernel(f"in_place: [a, b], run: '{run}'", repeats=1)
+    assert bench.rates() == [1]
+
+
 def test_a_build_tool_that_finds_the_project_above_its_folder_cannot_change_it(bench, data, view):
     bench.write("OUT/bin/cargo", "#!/bin/sh\nuntil [ -e Cargo.toml ]; do cd ..; done; echo new >Cargo.lock")
     bench.write("Cargo.toml", "")
@@ -201,7 +243,7 @@ def test_a_cache_that_the_cell_itself_names_is_made_and_writable(bench, data, vi
     own = "env: {CCACHE_DIR: HERE/.ccache}, setup: export TRITON_CACHE_DIR=HERE/.triton"
     configure(bench, {"k": f"{own}, run: '{run}'"})
     assert {row["status"] for row in invoke()} == {"ok"}
-    assert Path(".ccache/a").exists() and Path(".triton/b").exists()
+    assert Path(".ccache/a").exists() and Path(".triton/b").exists() and not bench.due()
 
 
 def test_a_wrapper_with_an_archive_and_a_terminals_variables_makes_nothing_due(bench, monkeypatch):
@@ -366,7 +408,8 @@ def test_landlock_sees_through_a_second_mount_of_the_folder_above(tmp_path):
     program = (
         "import os; from benchgrid.measure.landlock import forbid_writing;"
         "os.system('mount --bind home again');"
-        "forbid_writing(os.getcwd() + '/home/project', []); os.system('touch again/project/a home/project/b')"
+        "forbid_writing([os.getcwd() + '/home/project'], []);"
+        "os.system('touch again/project/a home/project/b')"
     )
     command = [needs.program("unshare"), "-Urm", sys.executable, "-c", program]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -42,6 +42,18 @@ def test_a_log_can_be_read_while_it_grows_and_leaves_no_spare(bench, view):
     assert not list(Path().rglob("spares"))
 
 
+def test_a_log_that_the_cell_also_reads_or_keeps_in_a_variable_is_no_input(bench, namespaces, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd().parent))
+    bench.write("log", "old\n")
+    kernels = {
+        "own_variable": "run: 'L=~/project/log; echo new >>$L'",
+        "env": "env: {L: HERE/log}, run: 'echo new >>$L'",
+        "read": "run: 'echo new >>$HOME/project/log; tail -1 ~/project/log'",
+    }
+    configure(bench, kernels)
+    assert statuses() == dict.fromkeys(kernels, "ok") and not bench.due()
+
+
 @pytest.fixture
 def spared(tmp_path):
     (log := tmp_path / "log").write_text("old\n")
@@ -56,6 +68,14 @@ def test_its_owner_may_empty_a_log_between_two_processes(spared):
     logs.spare([str(log)])
     log.write_text("new\n")
     assert not logs.restore([str(log)]) and log.read_text() == "new\n"
+
+
+def test_a_log_that_its_owner_replaces_during_a_process_stays_as_it_is(spared, tmp_path):
+    log, logs = spared
+    (edited := tmp_path / "edited").write_text("edited\n")
+    edited.replace(log)
+    assert not logs.restore([str(log)]) and log.read_text() == "edited\n"
+    assert [path.read_text() for path in tmp_path.glob("log.before-*")] == ["old\n"]
 
 
 def test_a_spare_is_private(spared, tmp_path):

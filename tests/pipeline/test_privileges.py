@@ -80,7 +80,7 @@ def test_a_write_that_the_view_stopped_is_not_tried_again_without_it(bench, data
 
 
 @pytest.mark.parametrize("level", ["kernel", "machine"])
-def test_the_config_can_rule_the_view_out_without_making_a_cell_due(bench, data, helper, level):
+def test_the_config_can_rule_the_view_out(bench, data, helper, level):
     helper.chmod(0o755)
     kernels = {"k": f"run: {helper}", "reader": "run: cat $DATA/result.h5"}
     configure(bench, kernels)
@@ -89,8 +89,7 @@ def test_the_config_can_rule_the_view_out_without_making_a_cell_due(bench, data,
         configure(bench, {name: f"{text}, read_only_view: false" for name, text in kernels.items()})
     else:
         bench.configure(f"machines: {{local: {{read_only_view: false}}}}\n{folders.CONFIG.read_text()}")
-    assert not bench.due()
-    rows = {row["kernel"]: row for row in invoke(force=True)}
+    rows = {row["kernel"]: row for row in invoke()}
     assert rows["k"]["status"] == "ok" and set(bench.take_trace()) == {"worked"}
     assert "it has read_only_view: false" in rows["reader"]["detail"]
 

@@ -164,11 +164,14 @@ def test_a_container_cannot_write_to_the_project_under_any_name(project, measure
     needs.program("mpirun.openmpi")
     project.env |= apptainer_env()
     here = project.path
+    project.write("../far/mesh", "old")
+    (here / "far").symlink_to(project.outside / "far")
     rows = measure(f"""
         container: {image}
         kernels:
           plain: {{run: sh write.sh $DATA/result.h5}}
           by_its_settings: {{run: ./solver, container_args: [--bind, {here.parent}]}}
+          linked: {{run: sh write.sh {here}/far/mesh, container_args: [--bind, {here.parent}]}}
           build: {{build: rm $DATA/result.h5, run: 'true'}}
           rank: {{launcher: mpirun.openmpi -np 1, run: sh write.sh $DATA/result.h5}}
           same: {{run: sh write.sh {data}, container_args: [--containall, --bind, {here}]}}
@@ -219,7 +222,8 @@ def test_an_ordinary_users_ranks_can_read_each_others_memory_in_the_view():
         needs.absent("an ordinary user has no Python")
     with tempfile.TemporaryDirectory(dir="/tmp") as top:
         package = Path(read_only.__file__).parents[1]
-        shutil.copytree(package / "measure", f"{top}/code/benchgrid/measure")
+        for part in ("base", "measure"):
+            shutil.copytree(package / part, f"{top}/code/benchgrid/{part}")
         Path(top, "project").mkdir()
         subprocess.run(["chown", "-R", "65534:65534", top], check=True)
         rank = """

@@ -8,10 +8,11 @@ import ctypes
 import os
 import stat
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from benchgrid.base.paths import lies_in
 from benchgrid.measure.libc import checked, libc, syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # system calls, alike on all architectures
@@ -28,12 +29,15 @@ def is_available() -> bool:
     return syscall(_CREATE_RULESET, None, 0, _ASK_FOR_THE_VERSION) >= _FIRST_TO_STOP_TRUNCATION
 
 
-def forbid_writing(folder: str, writable: Iterable[str]) -> None:
-    """For this process and all that it starts. The `writable` paths inside the folder are exempt."""
+def forbid_writing(folders: Sequence[str], writable: Iterable[str]) -> None:
+    """For this process and all that it starts. The `writable` paths inside the folders are exempt."""
     handled = struct.pack("=Q", _ON_A_FOLDER)
     ruleset = checked(syscall(_CREATE_RULESET, handled, len(handled), 0))
-    way = [os.stat(path) for path in (Path(folder), *Path(folder).parents)]
-    for path in (*_beside_the_way(Path(folder)), *writable):
+    above = {
+        parent for folder in folders for parent in Path(folder).parents if not lies_in(str(parent), *folders)
+    }
+    way = [os.stat(path) for path in above.union(map(Path, folders)) if path.exists()]
+    for path in (*_entries_of(above), *writable):
         with suppress(OSError):  # it may be gone, or on a file system that does not answer
             _allow(ruleset, path, way)
     checked(libc.prctl(_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0))))
@@ -41,10 +45,10 @@ def forbid_writing(folder: str, writable: Iterable[str]) -> None:
     os.close(ruleset)
 
 
-def _beside_the_way(folder: Path) -> Iterator[str]:
-    for above in folder.parents:
+def _entries_of(folders: Iterable[Path]) -> Iterator[str]:
+    for folder in folders:
         with suppress(PermissionError):
-            yield from (os.path.join(above, name) for name in os.listdir(above))
+            yield from (os.path.join(folder, name) for name in os.listdir(folder))
 
 
 def _allow(ruleset: int, path: str, way: list[os.stat_result]) -> None:

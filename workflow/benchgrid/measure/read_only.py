@@ -15,26 +15,29 @@ _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _SLAVE = 1, 32, 4096, 16384, 1 << 19
 # A user's namespace may not drop these. They have the same numbers for statvfs and for mount.
 _LOCKED_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
 _SET_MOUNT_ATTRIBUTES, _WITH_THOSE_BELOW = 442, 0x8000  # a system call of Linux 5.12, and its flag
-_OF_A_USER_NAMESPACE = re.compile(rb"Operation not permitted|Invalid argument|Bad owner")
+_OF_A_USER_NAMESPACE = re.compile(
+    rb"Operation not permitted|Bad owner|ch(own|grp)|(owner|group|acl).*Invalid arg"
+)
+_OF_A_WRITE = re.compile(rb"Read-only file system|unable to open database file|a readonly database")
 
 
 class ReadOnly(NamedTuple):
     folder: str
     writable: tuple[str, ...] = ()  # files and folders inside it, which need not exist yet
     by_landlock: bool = False
-    mounted_inside: tuple[str, ...] = ()  # the file systems below it, which are to be read-only too
+    further: tuple[str, ...] = ()  # read-only too: the file systems below it, and what its links lead to
     second_names: tuple[str, ...] = ()  # at which other mounts show the same folder
 
     def enter(self) -> None:
         """For a new process, before it starts its program. The file systems and their speed stay the same."""
         if self.by_landlock:
-            landlock.forbid_writing(self.folder, self.writable)
+            landlock.forbid_writing((self.folder, *self.further), self.writable)
             return
         _leave_the_common_mounts()
         _mount("none", "/", _RECURSIVE | _SLAVE)
         for path in filter(os.path.exists, self.writable):
             _mount(path, path, _BIND | _RECURSIVE)
-        for path in (*filter(os.path.exists, self.mounted_inside), self.folder):
+        for path in (*filter(os.path.exists, self.further), self.folder):
             _mount(path, path, _BIND | _RECURSIVE)
             _mount("none", path, _REMOUNT | _BIND | _READ_ONLY | os.statvfs(path).f_flag & _LOCKED_FLAGS)
         for path in filter(os.path.exists, self.second_names):
@@ -86,8 +89,10 @@ class View(NamedTuple):
         has_view = self.of_command or self.of_ranks or self.in_container
         if by_landlock and b"Permission denied" in output:
             return f"{RULE}; nor can a file be made directly in a folder above the project"
-        if has_view and b"Read-only file system" in output:
+        if has_view and _OF_A_WRITE.search(output):
             return RULE
+        if has_view and b"Invalid cross-device link" in output:
+            return OWN_MOUNTS
         if (self.of_command or self.of_ranks) and os.getuid() and _OF_A_USER_NAMESPACE.search(output):
             return f"{NO_OTHER_USERS}; if that is the cause, write read_only_view: false"
         return ""
@@ -96,6 +101,7 @@ class View(NamedTuple):
 UNGUARDED = View()
 RULE = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
 NO_OTHER_USERS = "its read-only view of the project knows no other users and groups"
+OWN_MOUNTS = "in a read-only view, the project and each path of in_place is a mount of its own"
 LANDLOCK = "Landlock"
 NO_MEANS = "this system offers neither namespaces nor Landlock for a read-only view"
 

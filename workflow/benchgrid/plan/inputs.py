@@ -9,7 +9,9 @@ from itertools import takewhile
 
 from benchgrid.base.digest import digest
 from benchgrid.base.paths import lies_in
+from benchgrid.measure.software import mentions
 from benchgrid.measure.software.left_out import is_a_log_in
+from benchgrid.measure.software.variables import NAMES_A_CACHE
 from benchgrid.model.task import File, Task
 from benchgrid.plan.files import ProjectFiles, contents
 from benchgrid.plan.walk import is_compiled, is_environment
@@ -36,8 +38,8 @@ def attach_files(
         lines = (line for text in task.templates.values() for line in text.splitlines())
         late += [*script_words(task.run).read, *_parts(values), *_parts(lines)]
     in_place = (*task.in_place, *map(os.path.abspath, task.in_place))
-    if in_place:
-        early, late = ([word for word in words if not _lies_in(word, in_place)] for words in (early, late))
+    if no_inputs := (*in_place, *_state_of(task)):
+        early, late = ([word for word in words if not _lies_in(word, no_inputs)] for words in (early, late))
     for path in (targets := absolute_outputs(f"{task.prepare}\n{task.run}")):
         _refuse_to_overwrite(path, in_place)
     declared = frozenset(sources)
@@ -69,6 +71,18 @@ def source_in_place(path: str, in_place: Sequence[str]) -> str:
     """The file or folder that is to count, if this entry of `sources` is used where it is; else nothing."""
     fixed = "/".join(takewhile(lambda name: not glob.has_magic(name), os.path.normpath(path).split("/")))
     return fixed if lies_in(fixed, *in_place) and os.path.exists(fixed) else ""
+
+
+def _state_of(task: Task) -> set[str]:
+    """The absolute paths of its caches and of its redirections. They are no input, even if it reads them."""
+    scripts = "\n".join((task.setup, task.build, task.prepare, task.run))
+    variables = (*task.env.items(), *mentions.ASSIGNED.findall(scripts))
+    paths = [text for name, text in variables if NAMES_A_CACHE.fullmatch(name)]
+    if ">" in scripts or "tee " in scripts:
+        mentioned = mentions.in_shell(scripts)
+        paths += mentioned.written | mentioned.appended
+    found = mentions.expanded(paths, {"HOME": os.path.expanduser("~"), **task.env}) if paths else set()
+    return {path for path in found if not lies_in(os.getcwd(), path)}
 
 
 def _lies_in(path: str, folders: Iterable[str]) -> bool:

@@ -248,6 +248,8 @@ class _Maker:
         # These count only when set, so that the runs of a config without them stay current.
         if task.prepare or task.in_place:
             command += [task.prepare, task.in_place, *task.sources_in_place]
+        if not task.has_view:
+            command.append("without a view")
         templates = tuple(sorted(task.templates.items()))
         task.parts = {
             "command": digest(command, 16),

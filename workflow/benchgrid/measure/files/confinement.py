@@ -49,10 +49,14 @@ class Confinement:
     def has_only_landlock(self) -> bool:
         return self._means == LANDLOCK
 
-    def of_script(
-        self, task: Task, free: tuple[str, ...], setup: Part, script: Part, *, timed: bool
-    ) -> Confined:
-        """For a script without a launcher. It may write to the `free` paths."""
+    def read_only(self, free: tuple[str, ...], behind_links: tuple[str, ...]) -> ReadOnly:
+        """The project and what its links lead to, apart from the `free` paths."""
+        writable = tuple(path for path in free if lies_in(path, self._project, *behind_links))
+        further = tuple(path for path in (*self._mounted_inside, *behind_links) if not lies_in(path, *free))
+        return ReadOnly(self._project, writable, self.has_only_landlock, further, self._second_names)
+
+    def of_script(self, task: Task, project: ReadOnly, setup: Part, script: Part, *, timed: bool) -> Confined:
+        """For a script without a launcher."""
         words, named = setup.words | script.words, bool(setup.named or script.named)
         if gap := self._lack or self._hindered(words):
             return Confined(gap=gap)
@@ -62,16 +66,12 @@ class Confinement:
         # A view may hinder ssh, so it is tried only where the cell could otherwise not run at all.
         if may_use_ssh and not (named and self._in_slurm):
             return Confined(gap="`run` reaches the further nodes by itself, and not through a `launcher`")
-        project = self._read_only(free)
         view = View(of_command=project, of_ranks=None if project.by_landlock else project, bars_srun=named)
         return Confined(view, self._escape_from(setup, script))
 
-    def of_launch(
-        self, task: Task, free: tuple[str, ...], setup: Part, launcher: Part, script: Part
-    ) -> Confined:
+    def of_launch(self, task: Task, project: ReadOnly, setup: Part, launcher: Part, script: Part) -> Confined:
         if gap := self._lack or self._hindered(script.words):
             return Confined(gap=gap)
-        project = self._read_only(free)
         # Ranks that Landlock restricts one by one could not read each other's memory, as MPI has them do.
         of_ranks = None if project.by_landlock and task.needs.ranks_per_node > 1 else project
         view = View(project, of_ranks, bars_srun=any(part.named for part in (setup, launcher, script)))
@@ -104,10 +104,6 @@ class Confinement:
 
     def _hindered(self, words: frozenset[str]) -> str:
         return privileges.named_among(words, self._program)
-
-    def _read_only(self, free: tuple[str, ...]) -> ReadOnly:
-        inside = tuple(point for point in self._mounted_inside if not lies_in(point, *free))
-        return ReadOnly(self._project, free, self.has_only_landlock, inside, self._second_names)
 
     @cached_property
     def _lack(self) -> str:

@@ -16,10 +16,10 @@ from benchgrid.measure.files import container_view, imports, privileges
 from benchgrid.measure.files.confinement import Confined, Confinement, Part
 from benchgrid.measure.files.ways import Way, Ways
 from benchgrid.measure.files.writable import Writable
-from benchgrid.measure.read_only import RULE, UNGUARDED, ReadOnly, View
+from benchgrid.measure.read_only import OWN_MOUNTS, RULE, UNGUARDED, Mount, ReadOnly, View
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.observation import Seen
-from benchgrid.measure.software.texts import Texts
+from benchgrid.measure.software.texts import OF_AN_IMAGE, Texts
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
 
@@ -46,6 +46,8 @@ class Guard:
         task = shell.task
         if task.builtin and not (task.setup or task.launcher):  # nothing but benchgrid's own code runs
             return shell
+        if "." in task.in_place:  # as only the checks of `doctor` have it
+            return shell
         untimed_kinds = [kind for kind in _UNTIMED if getattr(task, kind)]
         untimed = self._view(shell, untimed_kinds) if untimed_kinds else UNGUARDED
         return replace(shell, untimed_view=untimed, timed_view=self._view(shell, ["run"]))
@@ -59,9 +61,18 @@ class Guard:
         if not (view.of_command or view.of_ranks) or RULE in failure:
             return False
         called = seen.in_setup + seen.programs
-        if hindrance := privileges.run_among(called, self._ways.program, failure):
+        hindrance = privileges.run_among(called, self._ways.program, failure)
+        moves = (timed and "mv" in map(os.path.basename, seen.programs)) or OWN_MOUNTS in failure
+        if moves and self._has_mounts_in_place(shell.task):
+            hindrance = f"it moves or links files, and {OWN_MOUNTS}"
+        if hindrance:
             self._hindrances[shell.task.cell.kernel, timed] = hindrance
         return bool(hindrance)
+
+    def _has_mounts_in_place(self, task: Task) -> bool:
+        """Between two mounts, `mv` copies a file that it would have renamed."""
+        inside = self._ways.in_project(f"{self._project}/{path}" for path in task.in_place)
+        return any(map(os.path.isdir, inside)) and not self._confinement.has_only_landlock
 
     def _view(self, shell: Shell, kinds: list[str]) -> View:
         """That of those kinds of process."""
@@ -70,22 +81,33 @@ class Guard:
         mentioned = ways.mentioned(task, texts)
         logs = self._writable.logs(task, mentioned, writable := self._writable.of(task, texts))
         free = (*sorted(writable), *logs)
-        if lies_in(self._project, *free):
-            return UNGUARDED
         if shell.image:
-            # A mount would hide the image's own folder of that name.
-            is_shown = not has_its_own(shell.image, self._project, self._witness.archive.filename or "")
-            binds = binds_of(task, self._witness.inherited)
-            mounts = container_view.mounts_for(ReadOnly(self._project, free), binds, is_shown)
-            return View(in_container=mounts, logs=logs)
+            named = ways.in_commands(task, texts, mentioned) | ways.in_inputs(task)
+            targets = ways.behind_links(way for way in named if not self._is_free(way.path, free))
+            return View(in_container=self._mounts(shell, free, targets), logs=logs)
         imported, inputs = ways.imported(task, mentioned), ways.in_inputs(task)
         if self._confinement.has_only_landlock:
             known = ways.in_commands(task, texts, mentioned) | inputs | imported
             possible = {way.path for way in known} | self._within_reach(task, kinds, mentioned)
-            if all(lies_in(path, *free) for path in possible):
+            if all(self._is_free(path, free) for path in possible):
                 return View(logs=logs)
         free += self._bytecode_folders(frozenset(way.path for way in imported))
         return self._view_on_the_host(task, texts, mentioned, free, inputs)._replace(logs=logs)
+
+    def _is_free(self, path: str, free: tuple[str, ...]) -> bool:
+        return lies_in(self._ways.real(path), *free)
+
+    def _mounts(self, shell: Shell, free: tuple[str, ...], targets: tuple[str, ...]) -> tuple[Mount, ...]:
+        binds = binds_of(shell.task, self._witness.inherited)
+        # A mount would hide the image's own folder of that name.
+        is_shown = {path: not path.startswith(OF_AN_IMAGE) for path in targets}
+        archive = self._witness.archive.filename or ""
+        is_shown[self._project] = not has_its_own(shell.image, self._project, archive)
+        return tuple(
+            mount
+            for path in is_shown
+            for mount in container_view.mounts_for(ReadOnly(path, free), binds, is_shown[path])
+        )
 
     def _within_reach(self, task: Task, kinds: list[str], mentioned: Mentions) -> set[str]:
         """What it may find without naming it. Landlock hinders honest programs, so not every cell gets it."""
@@ -108,19 +130,20 @@ class Guard:
             known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | given
             to_data = ways.to_data(known, task, in_all_parts, builds=texts[0].kind == "build")
             words = mentioned.words | ways.expanded(mentioned.paths, task)
-            return Part(words, {way for way in to_data if not lies_in(way.path, *free)})
+            return Part(words, {way for way in to_data if not self._is_free(way.path, free)})
 
         setup, launcher, script = part("setup", set()), part("launcher", set()), part("script", inputs)
-        timed = texts[0].kind == "run"
+        timed, named = texts[0].kind == "run", script.named | setup.named | launcher.named
+        project = self._confinement.read_only(free, ways.behind_links(named))
         if not task.has_view:
             view, gap = Confined(gap="it has read_only_view: false")
         elif hindrance := self._hindrances.get((task.cell.kernel, timed)):
             view, gap = Confined(gap=hindrance)
         elif timed and task.launcher:
-            view, gap = self._confinement.of_launch(task, free, setup, launcher, script)
+            view, gap = self._confinement.of_launch(task, project, setup, launcher, script)
         else:
-            view, gap = self._confinement.of_script(task, free, setup, script, timed=timed)
-        if gap and (named := script.named | setup.named | launcher.named):
+            view, gap = self._confinement.of_script(task, project, setup, script, timed=timed)
+        if gap and named:
             raise Unguarded(self._refusal(named, gap))
         return view
 

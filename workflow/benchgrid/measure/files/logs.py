@@ -16,6 +16,7 @@ class Logs:
     def __init__(self, spares: Path) -> None:
         """Below `spares`, each spare has its log's whole path."""
         self._spares = spares
+        self._opened: dict[str, os.stat_result] = {}
         settle(spares)
 
     def spare(self, logs: Iterable[str]) -> None:
@@ -25,6 +26,7 @@ class Logs:
             self._spares.mkdir(mode=0o700, exist_ok=True)
             spare.parent.mkdir(parents=True, exist_ok=True)
             with open(log, "a+b") as source, _private(spare) as copy:
+                self._opened[log] = os.fstat(source.fileno())
                 if not _goes_on_from(source, copy):  # its owner has emptied it
                     copy.truncate(0)
                     source.seek(0)
@@ -33,10 +35,16 @@ class Logs:
 
     def restore(self, logs: Iterable[str]) -> list[str]:
         """After a process. A log that lost something gets it back, before what it now holds, and is named."""
-        damaged = [log for log in logs if _has_lost(log, Path(f"{self._spares}{log}"))]
-        for log in damaged:
-            os.makedirs(os.path.dirname(log), exist_ok=True)
-            with open(log, "a+b") as file, open(f"{self._spares}{log}", "a+b") as spare:
+        damaged = []
+        for log in logs:
+            path = Path(f"{self._spares}{log}")
+            if not _has_lost(log, path):
+                continue
+            if not (os.path.exists(log) and os.path.samestat(os.stat(log), self._opened[log])):
+                _put_beside(log, path)  # it was replaced, which in a view only its owner can do
+                continue
+            damaged.append(log)
+            with open(log, "a+b") as file, path.open("a+b") as spare:
                 file.seek(0)
                 shutil.copyfileobj(file, spare)
                 _flush(spare)
@@ -52,8 +60,13 @@ def settle(spares: Path) -> None:
     for spare in filter(Path.is_file, spares.rglob("*")):
         log = f"/{spare.relative_to(spares)}"
         if os.path.exists(log) and _has_lost(log, spare):
-            shutil.move(spare, f"{log}.before-{int(spare.stat().st_mtime)}")
+            _put_beside(log, spare)
     shutil.rmtree(spares, ignore_errors=True)
+
+
+def _put_beside(log: str, spare: Path) -> None:
+    os.makedirs(os.path.dirname(log), exist_ok=True)
+    shutil.move(spare, f"{log}.before-{spare.stat().st_mtime:.3f}")
 
 
 def _has_lost(log: str, spare: Path) -> bool:

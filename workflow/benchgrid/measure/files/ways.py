@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -43,7 +44,7 @@ class Ways:
         search_path = folders_of(witness.inherited.get("PATH", ""))
         self.program = cache(lambda word: find_program(word, search_path))
         self._spellings = Spellings(self.project, witness.inherited)
-        self.second_names = self._spellings.second_names
+        self.second_names, self.real = self._spellings.second_names, self._spellings.real
         self._in_file = cache(self._read_file)
         self._in_program = cache(self._read_program)
         self._linked_from = cache(self._follow_links)
@@ -69,6 +70,7 @@ class Ways:
         variables = {f"${name}" for name in mentioned.variables}
         paths = self.expanded(mentioned.paths | mentioned.written | mentioned.appended | variables, task)
         spelt = self.in_project([*paths, *filter(None, map(self.program, mentioned.words))])
+        spelt.update(inside for path in paths for inside in self._spellings.in_text(path))
         for text in texts:
             spelt.update(self._spellings.in_text(text.commands))
         above = paths.union(filter(os.path.isabs, task.env.values()))
@@ -146,6 +148,25 @@ class Ways:
 
     def in_project(self, paths: Iterable[str]) -> set[str]:
         return {path for path in map(self._spellings.real, paths) if lies_in(path, self.project)}
+
+    def reached_by(self, paths: set[str]) -> set[str]:
+        """Like `in_project`, with what they reach through a link that leads out of the project."""
+        linked = (path for path in paths if any(self._spellings.in_text(path)))
+        return self.in_project(paths).union(map(self.real, linked))
+
+    def behind_links(self, ways: Iterable[Way]) -> tuple[str, ...]:
+        """The files and folders outside the project to which its links take these ways."""
+        found = set()
+        for way in ways:
+            real = Path(self.real(way.path))
+            if lies_in(str(real), self.project) or not lies_in(os.path.normpath(way.path), self.project):
+                continue
+            path = next(filter(os.path.exists, (real, *real.parents)))  # its end may be a pattern
+            mode = path.stat().st_mode
+            is_common = mode & stat.S_ISVTX or lies_in(self.project, str(path))  # such as /dev/shm
+            if stat.S_ISREG(mode) or (stat.S_ISDIR(mode) and not is_common):
+                found.add(str(path))
+        return tuple(sorted(found))
 
     def _may_be_run(self, task: Task, mentioned: Mentions) -> Iterator[str]:
         given = filter(os.path.isfile, self.expanded(mentioned.paths, task))

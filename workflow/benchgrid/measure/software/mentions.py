@@ -28,6 +28,7 @@ _EXPANDED = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):?[-=]([^{}]*)\}")
 _LOOP_VARIABLE = re.compile(r"\bfor\s+\(*\s*(\w+)(?:\s+in\b|\s*=)")
 _ASSIGNED_PATH = re.compile(r"""(?<![^\s;(])([A-Za-z_]\w*)=("?)((?:/|~/|\$)[\w./${}+-]*)\2(?![^\s;)])""")
+ASSIGNED = re.compile(r"""\b([A-Z_]+)=["']?([^\s"';]+)""")
 _ITSELF = r"""\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"""
 # Only where a name follows, since a script's whole folder is seldom its input.
 _OWN_FOLDER = re.compile(rf"""(?:\$\(dirname "?{_ITSELF}"?\)|\$\{{0%/\*\}})(?="?(?:/\.\.)*/\w)""")

@@ -27,6 +27,7 @@ STEER_RUNS = (
     *("LD_PRELOAD", "GLIBC_TUNABLES", "MALLOC_ARENA_MAX", "OPENBLAS_CORETYPE", "MKL_ENABLE_INSTRUCTIONS"),
     "CUDA_LAUNCH_BLOCKING",
 )
+NAMES_A_CACHE = re.compile(r".*CACHE_?(DIR|HOME|PATH)")
 # These say who runs a job and where, or are search paths.
 _NEVER = re.compile(
     "|".join((*SEARCH_PATHS, *FIND_BUILD_INPUTS)) + r"|MANPATH|LOADEDMODULES|_.*"
