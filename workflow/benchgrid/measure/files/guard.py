@@ -126,7 +126,8 @@ class Guard:
             own = [text.only(name) for text in texts]
             if not any(text.commands for text in own):
                 return Part(frozenset(), set())
-            mentioned = ways.mentioned(task, own)
+            is_all = name == "script" and not any(text.around.strip() for text in texts)
+            mentioned = in_all_parts if is_all else ways.mentioned(task, own)
             known = ways.in_commands(task, own, mentioned) | ways.imported(task, mentioned) | given
             to_data = ways.to_data(known, task, in_all_parts, builds=texts[0].kind == "build")
             words = mentioned.words | ways.expanded(mentioned.paths, task)

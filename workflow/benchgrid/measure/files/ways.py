@@ -131,6 +131,8 @@ class Ways:
 
     def to_data(self, ways: set[Way], task: Task, mentioned: Mentions, *, builds: bool) -> set[Way]:
         """Without those that only lead to software, which a build makes and all else just loads."""
+        if not ways:
+            return ways
         sources = (self._witness.inherited, task.env)
         lists = [source.get(name, "") for name in mentions.FOR_SOFTWARE for source in sources]
         searched = self.in_project(self.expanded(mentioned.searched.union(":".join(lists).split(":")), task))
