@@ -1,7 +1,7 @@
 """The process that starts a job's commands and waits for them.
 
-It enters a view of the project once, and its commands inherit that. So a command starts as quickly in a view
-as without one, and is timed in the same way, while the job itself can still write to the store.
+It enters a view of the project once, and its commands inherit that. So a command is timed in a view as it is
+without one, while the job itself can still write to the store.
 """
 
 import gc
