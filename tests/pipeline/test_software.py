@@ -20,6 +20,8 @@ from benchgrid.store.runs import RunWriter, read_output, read_run
 from support.inprocess import invoke
 
 PRINTS = '#include <stdio.h>\nint rate(void);\nint main() { printf("rate: %d\\n", rate()); }\n'
+# A process is looked at while it runs, and the other tests may keep the job from its CPU for a moment.
+LINGERS = "#include <unistd.h>\n" + PRINTS.replace("printf", "usleep(200000); printf")
 LMOD = "/usr/share/lmod/lmod/init/bash"
 
 
@@ -135,6 +137,79 @@ def test_a_modules_default_counts_unless_a_version_is_named(bench, monkeypatch, 
     assert bench.due() == {"k": "foo/8.lua changed"}
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "#!/bin/bash\n. OUT/variables.sh; solver",
+        "#!/bin/sh\nPATH=$(cat OUT/where):$PATH; exec solver",
+        "#!/bin/sh\ncd $(cat OUT/where); ./solver",
+        "#!/usr/bin/python3\nimport os\nos.environ['PATH'] = open('OUT/where').read()\nos.system('solver')",
+    ],
+    ids=["sourced", "computed", "entered", "python"],
+)
+def test_a_program_counts_wherever_a_script_found_it(bench, script):
+    bench.write("OUT/variables.sh", "PATH=OUT/app/bin:$PATH")
+    bench.write("OUT/where", "OUT/app/bin")
+    bench.compile("OUT/app/bin/solver", LINGERS + gives(1))
+    bench.compile("OUT/bin/solver", LINGERS + gives(100))
+    bench.write("go", script)
+    bench.kernel("run: ./go")
+    assert bench.rates() == [1]
+    bench.compile("OUT/bin/solver", LINGERS + gives(200))
+    assert not bench.due()
+    bench.compile("OUT/app/bin/solver", LINGERS + gives(2))
+    assert bench.due() == {"k": "solver changed"}
+    assert bench.rates() == [2]
+
+
+@pytest.mark.parametrize("command", ["solver", "echo rate: $SPEED"])
+def test_the_modules_that_a_script_loads_count(bench, monkeypatch, command):
+    if not os.path.exists(LMOD):
+        needs.absent("Lmod is not installed")
+
+    def install(version):
+        bench.compile(f"OUT/apps/{version}/solver", LINGERS + gives(version))
+        text = f'setenv("SPEED", "{version}")\nprepend_path("PATH", "OUT/apps/{version}")'
+        bench.write(f"OUT/for-compiler/app/{version}.lua", text)
+
+    def load(module):
+        lines = f". {LMOD}; module load idle; module purge; module load compiler; module load {module}"
+        bench.write("go.sh", f"#!/bin/bash -l\nexport MODULEPATH=OUT/modules; V=1; {lines}; {command}")
+
+    bench.write("OUT/modules/compiler/7.lua", 'prepend_path("MODULEPATH", "OUT/for-compiler")')
+    bench.write("OUT/modules/idle/1.lua", "")
+    install(1)
+    load("app")
+    bench.kernel("run: ./go.sh")
+    assert bench.rates() == [1]
+    assert bench.rows[0]["software"] == "compiler/7 app/1"
+    bench.write("OUT/for-compiler/other/1.lua", "")
+    assert not bench.due()
+    install(2)
+    assert bench.due() == {"k": "app/1 → app/2"}
+    assert bench.rates() == [2]
+    load("app/$V")
+    assert bench.rates() == [1]
+    install(3)
+    assert not bench.due()
+
+
+def test_the_compiler_that_a_build_script_chose_counts_and_is_named(bench):
+    def install(rate):
+        says = f"if (argv[1][1] == '-') return !puts(\"own cc {rate}.0\");"
+        main = f"int main(int count, char **argv) {{ {says} usleep(200000); }}"
+        bench.compile("OUT/compiler/cc", f"#include <stdio.h>\n#include <unistd.h>\n{main}")
+
+    install(1)
+    bench.write("OUT/variables.sh", "PATH=OUT/compiler:$PATH")
+    bench.write("build.sh", ". OUT/variables.sh; cc -c p.c")
+    bench.kernel("build: sh build.sh, run: 'echo rate: 1'")
+    bench.rates()
+    assert bench.rows[0]["software"] == "own cc 1.0"
+    install(2)
+    assert bench.due() == {"k": "cc changed"}
+
+
 def test_the_python_packages_that_were_imported_count(bench, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bench.out / "env"], check=True)
     site = next(bench.out.glob("env/lib/*/site-packages"))
@@ -193,6 +268,68 @@ def test_of_an_environment_in_the_project_only_what_was_imported_counts(bench):
     assert list(bench.due()) == ["isolated"]
     install("fast", 2)
     assert len(due := bench.due()) == 4 and "fast 1 → 2" in due["named"]
+
+
+@pytest.mark.parametrize("env", ["env", "OUT/env"])
+def test_of_a_conda_environment_only_what_was_used_counts(bench, env):
+    def install(rate):
+        bench.compile(f"{env}/lib/librate.so", gives(rate), "-shared")
+
+    bench.write(f"{env}/conda-meta/history", "")
+    bench.write(f"{env}/bin/wrapper", prints(2))
+    bench.write(f"{env}/share/solver/table", "rate: 3")
+    bench.write(f"{env}/include/rate.h", gives(4))
+    bench.write("OUT/bin/inside", '#!/bin/sh\nPATH=$(cd "$1"; pwd)/bin:$PATH; shift; exec "$@"')
+    bench.write("p.c", f"#include <rate.h>\n{PRINTS}")
+    install(1)
+    bench.compile(f"{env}/bin/solver", LINGERS, f"-L{env}/lib", "-lrate", "-Wl,-rpath,$ORIGIN/../lib")
+    bench.configure(f"""
+        repeats: 1
+        kernels:
+          activated: {{setup: 'P=$(cd {env}; pwd); PATH=$P/bin:$PATH', run: wrapper, metrics: RATE}}
+          compiled: {{build: cc -I{env}/include p.c -o p, run: ./p, metrics: RATE}}
+          data: {{run: cat {env}/share/solver/table, metrics: RATE}}
+          named: {{run: {env}/bin/solver, metrics: RATE}}
+          script: {{run: {env}/bin/wrapper, metrics: RATE}}
+          through: {{run: inside {env} solver, metrics: RATE}}
+    """)
+    assert bench.rates() == [2, 4, 3, 1, 2, 1]
+    bench.write(f"{env}/conda-meta/unused-1.json", "{}")
+    bench.write(f"{env}/bin/unused", prints(0))
+    assert not bench.due()
+    install(5)
+    assert bench.due() == dict.fromkeys(["named", "through"], "librate.so changed")
+    bench.write(f"{env}/bin/wrapper", prints(6))
+    bench.write(f"{env}/share/solver/table", "rate: 7")
+    bench.write(f"{env}/include/rate.h", gives(8))
+    assert bench.rates() == [6, 8, 7, 5, 6, 5]
+    bench.compile(f"{env}/bin/solver", LINGERS + gives(9))
+    assert bench.rates() == [6, 8, 7, 9, 6, 9]
+
+
+@pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
+@pytest.mark.parametrize("run", ["app/bin/solver", "./link", "sh go.sh, sources: [app/bin]"])
+def test_a_program_brings_the_libraries_that_it_finds_beside_itself(bench, run, tags):
+    def install(folder, rate):
+        bench.compile(f"{folder}/libinner.so", f"int inner(void) {{ return {rate}; }}", "-shared")
+
+    install("app/lib", 1)
+    install("OUT/lib", 100)  # the system's, which the loader would take in its place
+    outer = "int inner(void); int rate(void) { return inner(); }"
+    options = ["-Lapp/lib", f"-Wl,{tags},-rpath-link,app/lib"]
+    bench.compile("app/lib/librate.so", outer, "-shared", *options, "-linner", "-Wl,-rpath,${ORIGIN}:OUT/lib")
+    bench.compile("app/bin/solver", PRINTS, *options, "-lrate", "-Wl,-rpath,$ORIGIN/../lib64:$ORIGIN/../lib")
+    bench.write("app/bin/damaged", Path("app/bin/solver").read_bytes()[:50].decode("latin-1")).chmod(0o755)
+    bench.write("go.sh", "cd app/bin; ./solver")
+    Path("link").symlink_to("app/bin/solver")
+    bench.kernel(f"run: {run}")
+    assert bench.rates() == [1]
+    bench.compile("app/lib/libunused.so", gives(0), "-shared")
+    assert not bench.due()
+    install("app/lib", 2)
+    assert bench.rates() == [2]
+    bench.compile("app/lib64/librate.so", gives(3), "-shared")
+    assert bench.rates() == [3]
 
 
 def test_a_run_that_names_no_software_counts_an_environment_by_all_its_packages(bench):

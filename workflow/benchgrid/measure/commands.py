@@ -15,6 +15,7 @@ from benchgrid.measure.placing.binding import has_own_ranks_watched
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
 from benchgrid.measure.read_only import UNGUARDED, View
+from benchgrid.measure.software.lookout import Lookout
 from benchgrid.measure.strict import BASH, strict
 from benchgrid.model.task import Task
 
@@ -58,6 +59,7 @@ class Shell:
     placement: Placement
     prelude: str = ""  # shell text that ends in "; ", directly before the program or an untimed script
     around_setup: tuple[str, str] = ("", "")  # shell text for before and after the kernel's setup
+    lookout: Lookout | None = None  # for the processes that the prelude has traced
     sampler: tuple[str, ...] = ()  # a command before the shell of each of the launcher's ranks, or of `run`
     untimed_view: View = UNGUARDED  # how the build and `prepare` see the project
     timed_view: View = UNGUARDED
@@ -110,7 +112,8 @@ class Shell:
         piped = _PIPE.search(f"{self.task.setup}\n{script}")
         env, view = self._env(self._passed(dict(self.task.env))), self.untimed_view
         lines = f"{self._setup}\n{self._start_in(view)}{strict(script)}"
-        return Command(self._shell(lines, folder, piped, view), folder, env, view=view, bar=self._bar(view))
+        argv = self._shell(lines, folder, piped, view)
+        return Command(argv, folder, env, view=view, bar=self._bar(view), lookout=self.lookout)
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
@@ -148,7 +151,16 @@ class Shell:
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
         gate = self.gate if gated else None
-        return Command(argv, folder, whole, self.placement.cpus, gate, view=view, bar=self._bar(view))
+        return Command(
+            argv,
+            folder,
+            whole,
+            self.placement.cpus,
+            gate,
+            view=view,
+            bar=self._bar(view),
+            lookout=self.lookout,
+        )
 
     def _rank(
         self, script: str, folder: Path, reports: Path, piped: object, passed: dict[str, str]

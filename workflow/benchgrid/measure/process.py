@@ -20,6 +20,7 @@ from benchgrid.measure.placing.bar import REASON, Bar
 from benchgrid.measure.placing.glances import Glances
 from benchgrid.measure.read_only import UNGUARDED, View
 from benchgrid.measure.signals import Signals, descendants
+from benchgrid.measure.software.lookout import Lookout
 from benchgrid.measure.starter import Exit, Request, Starter
 
 MOST_OUTPUT = 128 << 20
@@ -40,6 +41,7 @@ class Command(NamedTuple):
     view: View = UNGUARDED
     bar: Bar | None = None
     glances: Glances | None = None
+    lookout: Lookout | None = None
 
 
 class Observer(Protocol):
@@ -167,11 +169,15 @@ class _Process:
 
     def watch(self, limit: float) -> None:
         deadline, pipes, prolonged = self._began + limit, list(self._buffers), False
-        starter = self._starter.fileno()
+        starter, lookout = self._starter.fileno(), self._command.lookout
+        others = self._gate[:1] + ([lookout.fileno()] if lookout else [])
         while pipes or not self._exit:
-            awaited = pipes + self._gate[:1] + ([] if self._exit else [starter])
+            awaited = pipes + others + ([] if self._exit else [starter])
             ready = self._signals.wait(min(deadline, self._next_glance()) - time.perf_counter(), awaited)
             now = time.perf_counter()
+            if lookout and lookout.fileno() in ready:
+                ready.remove(lookout.fileno())
+                lookout.look()
             if self._signals.continued and not prolonged and not self._exit:
                 # The time for which the job was suspended is not the program's.
                 deadline, prolonged = now + limit, True

@@ -14,16 +14,18 @@ from benchgrid.base.cache import load_cache, save_cache
 from benchgrid.base.digest import content_digest, digest, file_digest
 from benchgrid.base.errors import BenchgridError
 from benchgrid.measure.software.caller import Environment
-from benchgrid.measure.software.left_out import NEVER_INPUT, is_benchgrids
+from benchgrid.measure.software.left_out import NEVER_INPUT, is_benchgrids, is_environment
 from benchgrid.measure.software.questions import MOST_FILES, Asker
 from benchgrid.model.task import File
-from benchgrid.plan.walk import is_environment, walk
+from benchgrid.plan import libraries
+from benchgrid.plan.walk import walk
 
 LARGE = 32 << 20  # from here on a file is not frozen: the node copies it from the project
 _REMEMBERED = 1 << 20  # from here on a file's hash is kept between invocations
 # Outside the project, a program is what can be executed or has one of these endings.
 _CODE = re.compile(r"\.(py|sh|bash|pl|rb|jl|R|lua|jar|c|cc|cpp|cu|h|hpp|[fF](90)?|a|so)$")
 _SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib")
+_PACKAGES = ("lib/*/site-packages/*.dist-info", "conda-meta/*.json")
 
 
 class ProjectFiles:
@@ -35,6 +37,8 @@ class ProjectFiles:
         self._asker: Asker | None = None
         self._top = {name for name in os.listdir() if not self._is_own(name)}
         self._answers: dict[tuple[str, bool], tuple[File, ...]] = {}
+        self._libraries: dict[File, list[File]] = {}
+        self._libraries_of_all: dict[frozenset[File], set[File]] = {}  # many cells have the same files
         self._elsewhere: dict[str, str] = {}
         self._hashes = load_cache(folders.CACHE / "hashes.json")
         self._hashes_grew = False
@@ -61,6 +65,15 @@ class ProjectFiles:
     def declared(self, path: str) -> tuple[File, ...]:
         """The files of a path or pattern that the config says is an input. Empty if there is none."""
         return self._ask(path, True)
+
+    def libraries_of(self, files: frozenset[File]) -> set[File]:
+        """Those that the programs among these files load from beside themselves."""
+        if files not in self._libraries_of_all:
+            programs = [file for file in files if file.executable or ".so" in file.path]
+            for program in set(programs) - self._libraries.keys():
+                self._libraries[program] = list(self._find_libraries(program))
+            self._libraries_of_all[files] = {file for each in programs for file in self._libraries[each]}
+        return self._libraries_of_all[files]
 
     def leave_out(self, config: str) -> None:
         """A further file of the config, whose edits must not count as those of a folder that holds it."""
@@ -120,6 +133,16 @@ class ProjectFiles:
             elif os.path.isdir(path) and not self._is_own(path):
                 yield from self._folder(path)
 
+    def _find_libraries(self, program: File) -> Iterator[File]:
+        if os.path.isabs(program.path) or not os.path.isfile(program.path):  # it is no copy, or was fetched
+            return
+        for path, original in libraries.looked_for_by(program.path):
+            found = self.declared(original)  # asked in any case, so that one which appears is noticed
+            if path == original:
+                yield from found
+            elif os.path.isfile(original):
+                yield self._file(original)._replace(path=path)
+
     def _is_own(self, path: str) -> bool:
         if not NEVER_INPUT.isdisjoint(path.split("/")) or (os.path.realpath(path) + "/").startswith(
             self._own
@@ -175,11 +198,11 @@ def _place_elsewhere(word: str) -> str:
 
 
 def _environment_around(path: str) -> File | None:
-    """A Python environment works only whole and in place. Its packages' versions stand for its content."""
+    """Its packages' versions stand for its content."""
     folder = next(filter(is_environment, (Path(path), *Path(path).parents[:-1])), None)
     if folder is None:
         return None
-    packages = sorted(found.name for found in folder.glob("lib/*/site-packages/*.dist-info"))
+    packages = sorted(found.name for pattern in _PACKAGES for found in folder.glob(pattern))
     return File(str(folder), digest(packages), False, str(folder.absolute()), True)
 
 

@@ -10,11 +10,11 @@ from itertools import takewhile
 from benchgrid.base.digest import digest
 from benchgrid.base.paths import lies_in
 from benchgrid.measure.software import mentions
-from benchgrid.measure.software.left_out import is_a_log_in
+from benchgrid.measure.software.left_out import environments_among, is_a_log_in, is_environment
 from benchgrid.measure.software.variables import NAMES_A_CACHE
 from benchgrid.model.task import File, Task
 from benchgrid.plan.files import ProjectFiles, contents
-from benchgrid.plan.walk import is_compiled, is_environment
+from benchgrid.plan.walk import is_compiled
 from benchgrid.plan.words import absolute_outputs, places_to_build, script_words, value_words
 
 _CMAKE_LISTS = "CMakeLists.txt"
@@ -47,6 +47,7 @@ def attach_files(
     if "cmake" in preparing.read:
         build = build.union(_cmake_sources(task.build, build, files))
     run = frozenset(files.named(late, system=system)).union(data)
+    run = run.union(files.libraries_of(build), files.libraries_of(run))
     written = (os.path.dirname(path) for path in script_words(task.run).written)
     entered = (f"{folder}/{word}" for folder in _CD.findall(task.run) for word in script_words(task.run).read)
     others = (path for path in (*written, *entered) if not _lies_in(path, task.in_place))
@@ -195,7 +196,7 @@ def _compiled_in(places: frozenset[str], files: frozenset[File]) -> frozenset[st
 
 @lru_cache(maxsize=256)
 def _has_environment(files: frozenset[File]) -> bool:
-    return any(file.linked and is_environment(file.source) for file in files)
+    return bool(environments_among(files))
 
 
 def _without_packages(file: File) -> File:

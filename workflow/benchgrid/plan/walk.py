@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchgrid.measure.software.left_out import BUILD_TREE_MARKS, DROPPINGS
+from benchgrid.measure.software.left_out import BUILD_TREE_MARKS, DROPPINGS, is_environment
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
@@ -16,10 +16,6 @@ _COMPILED = (b"\x7fELF", b"!<arch>")
 # Data has endings such as .obj, .a and .d too, so those are told by their name or content.
 _PRODUCT = re.compile(r"lib.*\.a|.*\.(o|so|lo|la|gch|pch|smod|pyc|class|cubin)")
 _RULE_FOR_MAKE = re.compile(rb"[^\s:]+\.(o|obj|lo|d)\b[^\n:]*:|[^\s:]+ ?:[\s\\]+\S+\.([cfF]\w*|rs)\s")
-
-
-def is_environment(folder: str | Path) -> bool:
-    return os.path.isfile(f"{folder}/pyvenv.cfg")
 
 
 def is_compiled(path: str) -> bool:

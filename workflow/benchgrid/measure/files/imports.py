@@ -8,18 +8,8 @@ from pathlib import Path
 
 from benchgrid.measure.files.spellings import Spellings
 from benchgrid.measure.software.left_out import NEVER_INPUT
-from benchgrid.model.task import Task
 
 _EDITABLE_INSTALLS = ("*.pth", "__editable__*.py")
-_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
-
-
-def is_environment(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{mark}") for mark in _MARKS_OF_AN_ENVIRONMENT)
-
-
-def environments_of(task: Task) -> list[str]:
-    return [file.source for file in task.files if file.linked and is_environment(file.source)]
 
 
 def editable_in(prefix: str, spellings: Spellings) -> set[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from benchgrid.measure.files import frozen
+from benchgrid.measure.software.left_out import is_environment
 from benchgrid.model.task import File
 
 
@@ -36,13 +37,13 @@ def start_of(files: Iterable[File]) -> str:
 def of_files(
     files: Iterable[File], start: str, archive: zipfile.ZipFile, in_place: Iterable[str] = ()
 ) -> Layout:
-    """Only `in_place` paths and Python environments are links. All else is a copy, whatever its size."""
+    """Only `in_place` paths and environments are links. All else is a copy, whatever its size."""
     items, in_place = {}, set(in_place)
     attributes = frozen.index_of(archive).attributes
     for file in files:
         if os.path.isabs(file.path):
             continue
-        if file.path in in_place or (file.linked and os.path.isfile(f"{file.source}/pyvenv.cfg")):
+        if file.path in in_place or (file.linked and is_environment(file.source)):
             items[file.path] = Item("link", file.source)
         elif file.linked and os.path.isdir(file.source):
             items.update(_of_tree(file))

@@ -15,6 +15,7 @@ from benchgrid.measure.files import embedded, frozen, imports
 from benchgrid.measure.files.spellings import Spellings
 from benchgrid.measure.software import mentions, modules
 from benchgrid.measure.software.caller import folders_of
+from benchgrid.measure.software.left_out import environments_among
 from benchgrid.measure.software.mentions import UPWARDS, Mentions
 from benchgrid.measure.software.questions import MOST_FILES, find_program
 from benchgrid.measure.software.texts import Texts
@@ -109,7 +110,7 @@ class Ways:
             for program in filter(None, map(self.program, words))
             if "python" in program or "python" in self._witness.script_at(program).partition("\n")[0]
         }
-        prefixes.update(imports.environments_of(task))
+        prefixes.update(file.source for file in environments_among(task.files))
         if not prefixes:
             return set()
         editable = (path for prefix in (*prefixes, _USER_SITE) for path in self._editable_in(prefix))

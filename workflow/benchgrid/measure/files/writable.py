@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cached_property
 
 from benchgrid.base.paths import lies_in
-from benchgrid.measure.files import imports
 from benchgrid.measure.files.ways import Ways
 from benchgrid.measure.software import mentions
+from benchgrid.measure.software.left_out import environments_among, is_environment
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.texts import Texts
 from benchgrid.measure.software.variables import NAMES_A_CACHE
@@ -36,7 +36,7 @@ class Writable:
             of_the_setup,
             *self._of_the_home(),
             *named,
-            *filter(imports.is_environment, tops),
+            *filter(is_environment, tops),
         )
         return self._real(mentions.expanded(folders, {}))
 
@@ -45,7 +45,7 @@ class Writable:
         assigned = (pair for text in texts for pair in mentions.ASSIGNED.findall(text.commands))
         in_place = [f"{self._project}/{path}" for path in task.in_place]
         in_place += [file.source for file in task.build_files if file.path in task.in_place]  # of a revision
-        declared = self._real([*in_place, *imports.environments_of(task)])
+        declared = self._real([*in_place, *(file.source for file in environments_among(task.files))])
         return self.always | self._caches([*task.env.items(), *assigned]) | declared
 
     def logs(self, task: Task, mentioned: Mentions, free: set[str]) -> tuple[str, ...]:

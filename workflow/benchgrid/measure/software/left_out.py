@@ -3,15 +3,28 @@
 import glob
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from benchgrid.base import folders
+from benchgrid.model.task import File
 
 DROPPINGS = re.compile(r"\..*\.sw[a-p]|.*~|\.#.*|#.*#|\.DS_Store|\.nfs\w+")
 NEVER_INPUT = frozenset((".git", ".snakemake", ".benchgrid-jobs", ".venv", "__pycache__"))
 BUILD_TREE_MARKS = frozenset(("CMakeCache.txt", "CACHEDIR.TAG"))
+_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 _LOG = re.compile(r".*\.(log|out|err|[oe]\d+)")
 _SUMMARY_START = b"machine,kernel,"
+
+
+def is_environment(folder: str | Path) -> bool:
+    """One of Python or conda. It works only whole and where it is, and counts by what is used of it."""
+    return any(os.path.exists(f"{folder}/{mark}") for mark in _MARKS_OF_AN_ENVIRONMENT)
+
+
+def environments_among(files: Iterable[File]) -> list[File]:
+    return [file for file in files if file.linked and is_environment(file.source)]
 
 
 def is_benchgrids(folder: str) -> bool:

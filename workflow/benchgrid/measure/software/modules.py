@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -34,6 +34,12 @@ def default_of(name: str, module_path: Sequence[str]) -> str:
                 file.removesuffix(".lua") for file in os.listdir(folder) if file[0] != "." and file[-1] != "~"
             ]
     return f"{name}/{max(versions, key=_rank)}" if versions else ""
+
+
+def loaded_in(shell: Mapping[str, str]) -> dict[str, str]:
+    """The modules that these variables tell of, each with its file if they name that."""
+    loaded = list(filter(None, shell.get("LOADEDMODULES", "").split(":")))
+    return dict.fromkeys(loaded, "") | dict(zip(loaded, shell.get("_LMFILES_", "").split(":"), strict=False))
 
 
 @cache

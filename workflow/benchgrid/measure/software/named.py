@@ -13,6 +13,7 @@ from benchgrid.measure.binds import binds_of, on_the_host
 from benchgrid.measure.commands import Shell
 from benchgrid.measure.software import mentions, places
 from benchgrid.measure.software.caller import folders_of
+from benchgrid.measure.software.left_out import environments_among, is_environment
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.questions import MOST_FILES
 from benchgrid.measure.software.texts import OF_AN_IMAGE, Texts
@@ -38,7 +39,7 @@ class Named:
         self.variables = witness.inherited | dict(shell.task.env)
         self.mentions, self._binds = texts.mentions(), binds_of(shell.task, witness.inherited)
         declared = (f"{witness.batch.project}/{path}" for path in shell.task.sources_in_place)
-        named = [*self._named_paths(self.mentions), *declared]
+        named = [*self._named_paths(self.mentions), *declared, *self._in_environments()]
         self._absent = [path for path in named if not os.path.exists(path)]
         self._named = {path: self._stamp(path) for path in named if self._is_data(path)}
         self._started = time.time()
@@ -116,6 +117,16 @@ class Named:
                 if path not in redirected and not lies_in(path, *no_inputs):
                     yield path
 
+    def _in_environments(self) -> Iterator[str]:
+        """What it names in the project's environments. Their `bin` and `lib` count by what is loaded."""
+        words = self.mentions.words - {"activate"}  # that script holds the place of its environment
+        for environment in environments_among(self._task.files):
+            for path in self._witness.recorder.asker.named_in(environment.source, words):
+                if os.path.isfile(path) or lies_in(
+                    os.path.relpath(path, environment.source), "include", "share"
+                ):
+                    yield path
+
     def _meant_by(self, spelled: str, words: frozenset[str]) -> list[str]:
         if glob.has_magic(spelled) and not os.path.exists(spelled):
             return sorted(glob.glob(spelled))
@@ -138,6 +149,7 @@ class Named:
             or status.st_mode & stat.S_ISVTX
             or any(mount.is_shared and mount.point == path for mount in places.mounts())
             or path == self.variables.get("HOME")
+            or (is_environment(path) and not self._in_image)
             or lies_in(self._witness.scratch, path)
             or (holds_project and self._kind != "build")
             or re.search(rf"PATH=\S*{re.escape(path)}|module\s+use\b.*{re.escape(path)}", self._commands)

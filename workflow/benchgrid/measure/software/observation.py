@@ -3,13 +3,15 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from benchgrid.base.paths import lies_in
 from benchgrid.measure.apptainer import CONTAINER_TOOLS
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.software import compiled, mentions
+from benchgrid.measure.software import compiled, inner, mentions, modules
 from benchgrid.measure.software.caller import folders_of
+from benchgrid.measure.software.left_out import environments_among
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.named import Named
 from benchgrid.measure.software.questions import find_program
@@ -27,7 +29,10 @@ _OF_A_TERMINAL = re.compile(
     r"LANG(UAGE)?|LC_\w+|PS\d|PROMPT\w*|COLUMNS|LINES|\w*COLOR\w*|TERM_\w+|TMUX\w*|STY|EDITOR|VISUAL|PAGER"
     r"|\w+_(SHELL|SHLVL|PROMPT\w*)|SPACK_LOADED_HASHES"
 )
-_COST_OF_A_PROCESS = 0.0002
+_NO_LOOKOUT = (
+    "the node allows no further inotify watch, so what scripts chose by changing PATH is not noticed"
+)
+_COST_OF_A_PROCESS = 0.0003
 _LEAST_COST_THAT_MATTERS = 0.04
 
 
@@ -62,9 +67,7 @@ class Observation:
         self._task = task = shell.task
         self._in_image = bool(shell.image)
         self._own = witness.own
-        self._environments = [
-            file for file in task.files if file.linked and os.path.isfile(f"{file.source}/pyvenv.cfg")
-        ]
+        self._environments = environments_among(task.files)
         self._texts = texts = Texts(witness, task, kind)
         self._named = Named(witness, shell, kind, texts)
         self._in_scripts = Mentions()  # what the scripts on PATH mention
@@ -80,7 +83,8 @@ class Observation:
             prelude = in_first_ranks(prelude)
         view = shell.timed_view if kind == "run" else shell.untimed_view
         around_setup = witness.tracer.around_setup() if view.of_command else ("", "")
-        self.shell = replace(shell, prelude=prelude, around_setup=around_setup)
+        lookout = None if self._in_image else witness.tracer.lookout
+        self.shell = replace(shell, prelude=prelude, around_setup=around_setup, lookout=lookout)
         self._started = time.time()
 
     @property
@@ -95,6 +99,8 @@ class Observation:
         recorder.forget()
         traces = witness.tracer.collect()
         shells = [self._variables] if self._in_image else [*traces.shells[::-1], self._variables]
+        traces.programs = self._as_found(traces, self._search_path(shells))
+        shells += (inner_shells := inner.shells_of(traces.processes))
         seen = Seen(
             programs=traces.programs,
             in_setup=traces.in_setup,
@@ -103,6 +109,8 @@ class Observation:
         )
         witness.written.update(written := self._named.written())
         seen.wrote_outside, seen.note = bool(written), self._named.note()
+        if traces.programs and not (self._in_image or self.shell.lookout):
+            seen.note = seen.note or _NO_LOOKOUT
         steering = [] if self._kind == "build" else [*STEER_RUNS]
         if self._kind == "build" or any(map(compiled.is_compiler, traces.programs)):
             steering += STEER_BUILDS
@@ -113,16 +121,41 @@ class Observation:
         if not self._in_image:
             parts += self._loaded(traces, seen, shells)
             if self._in_scripts.paths:
-                used = [*traces.programs, *seen.scripts, *seen.libraries, *_search_path(shells)]
+                used = [*traces.programs, *seen.scripts, *seen.libraries, *self._search_path(shells)]
                 parts += self._named.data_of_scripts(self._in_scripts, used)
             if self._kind == "build":
                 parts += self._compiled_in(traces.headers | compiled.listed_by(made), seen, shells[0])
-            parts.append(recorder.modules(shells[0], self._texts.commands, united(*parts)))
-            seen.modules = list(filter(None, shells[0].get("LOADEDMODULES", "").split(":")))
+            parts += self._modules(traces, seen, [shells[0], *inner_shells], united(*parts))
         seen.software = united(*parts)
         if self._kind == "run":
             seen.untraceable = self._untraceable(seen)
         return seen
+
+    def _as_found(self, traces: Traces, search_path: list[str]) -> list[str]:
+        """The programs that ran. Those that a script found in a place of its own get their whole path."""
+        witness, elsewhere = self._witness, dict[str, list[str]]()
+        own = (*self._own, *(f"{witness.batch.project}/{path}" for path in self._task.in_place))
+        for called, path in inner.programs_of(traces.processes):
+            path = self._in_environment(path)
+            if os.path.isfile(path) and not lies_in(path, *own):
+                is_usual = "/" not in called and path == find_program(called, search_path)
+                elsewhere.setdefault(called, []).append(called if is_usual else path)
+        return [path for called in traces.programs for path in dict.fromkeys(elsewhere.get(called, [called]))]
+
+    def _modules(
+        self, traces: Traces, seen: Seen, shells: list[dict[str, str]], used: Software
+    ) -> Iterator[Software]:
+        """Those of the first shell, which is benchgrid's own, and those that scripts loaded."""
+        recorder, known = self._witness.recorder, [modules.loaded_in(shells[0])]
+        commands = " ".join(
+            [self._texts.commands, *(name for each in traces.processes for name in each.modules)]
+        )
+        yield recorder.modules(shells[0], commands, used)
+        for shell in shells[1:]:
+            if (loaded := modules.loaded_in(shell)) not in known:
+                known.append(loaded)
+                yield recorder.modules(shell, commands, used, in_passing=True)
+        seen.modules = list(known[-1] or known[0])
 
     def _untraceable(self, seen: Seen) -> dict[str, frozenset[str]]:
         """Those of scripts and static programs; or all, where the loader's trace does not reach."""
@@ -138,7 +171,7 @@ class Observation:
         return {name: inner for name, inner in names.items() if name not in around}
 
     def _programs(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:
-        recorder, search_path = self._witness.recorder, _search_path(shells)
+        recorder, search_path = self._witness.recorder, self._search_path(shells)
         # Setup and launcher run before the tracing begins, and in an image nothing else is the host's.
         untraced = mentions.in_shell(self._task.launcher if self._in_image else self._texts.around).words
         called = set() if self._in_image else set(map(self._in_environment, traces.programs))
@@ -181,35 +214,42 @@ class Observation:
         return list(found)
 
     def _loaded(self, traces: Traces, seen: Seen, shells: list[dict[str, str]]) -> Iterator[Software]:
-        recorder = self._witness.recorder
+        recorder, search_path = self._witness.recorder, self._search_path(shells)
         libraries = sorted({self._outside(path) for path in traces.libraries})
         seen.libraries = [path for path in libraries if self._counts(path, seen)]
         yield from (recorder.found("library", path) for path in seen.libraries)
         imported = ((name, self._outside(path)) for name, path in traces.imported)
         yield recorder.imported((name, path) for name, path in imported if self._counts(path, seen))
         for python in traces.silent_pythons:
-            path = (
-                self._in_environment(python) if "/" in python else find_program(python, _search_path(shells))
-            )
+            path = self._in_environment(python) if "/" in python else find_program(python, search_path)
             if self._counts(path, seen):
                 yield recorder.all_packages(path)
 
     def _compiled_in(self, listed: set[str], seen: Seen, shell: Mapping[str, str]) -> Iterator[Software]:
-        folders = folders_of(shell.get("LIBRARY_PATH", ""))
+        folders = self._folders(shell.get("LIBRARY_PATH", ""))
         for archive in (word for word in self._mentions.words if word.endswith(".a")):
             listed.add(next(filter(os.path.isfile, (f"{folder}/{archive}" for folder in folders)), ""))
-        for path in compiled.worth_recording(listed):
+        for path in compiled.worth_recording(map(self._in_environment, listed)):
             if self._counts(path, seen):
                 yield self._witness.recorder.compiled_in(path)
 
-    def _in_environment(self, program: str) -> str:
-        """A program of a Python environment that the work folder links to, by its path in the project."""
-        if os.path.isabs(program) and not program.startswith(self._own):
-            return program
+    def _search_path(self, shells: list[dict[str, str]]) -> list[str]:
+        folders = (folder for shell in shells for folder in self._folders(shell.get("PATH", "")))
+        return list(dict.fromkeys(folders))
+
+    def _folders(self, search_path: str) -> Sequence[str]:
+        if self._environments:
+            search_path = ":".join(map(self._in_environment, search_path.split(":")))
+        return folders_of(search_path)
+
+    def _in_environment(self, path: str) -> str:
+        """A file or folder of an environment that the work folder links to, by its path in the project."""
+        if os.path.isabs(path) and not path.startswith(self._own):
+            return path
         for file in self._environments:
-            if below := f"/{program}".partition(f"/{file.path}/")[2]:
+            if below := f"/{path}".partition(f"/{file.path}/")[2]:
                 return f"{file.source}/{below}"
-        return program
+        return path
 
     def _outside(self, path: str) -> str:
         """Where a file lies that was reached through a link in the work folder."""
@@ -229,7 +269,3 @@ class Observation:
             seen.unsettled = True
             return False
         return True
-
-
-def _search_path(shells: list[dict[str, str]]) -> list[str]:
-    return list(dict.fromkeys(folder for shell in shells for folder in folders_of(shell.get("PATH", ""))))

@@ -115,26 +115,33 @@ class Recorder:
         sites = glob.glob(f"{glob.escape(str(Path(python).parent.parent))}/lib/python3*/*-packages")
         return united(*(self.at("packages", site) for site in sorted(sites)))
 
-    def modules(self, shell: Mapping[str, str], commands: str, used: Software) -> Software:
-        """Those that the config's commands loaded, and the caller's unless nothing of theirs was used."""
-        loaded = list(filter(None, shell.get("LOADEDMODULES", "").split(":")))
-        files = dict(zip(loaded, shell.get("_LMFILES_", "").split(":"), strict=False))
+    def modules(
+        self, shell: Mapping[str, str], commands: str, used: Software, *, in_passing: bool = False
+    ) -> Software:
+        """Those that the config's commands loaded, and the caller's unless nothing of theirs was used.
+
+        A script has its modules only `in_passing`, so of those too only the named and the used ones count.
+        """
+        files = modules.loaded_in(shell)
         words, parts = set(re.findall(r"[\w./+-]+", commands)), []
         marks = [*folders_of(shell.get("LMOD_MODULERCFILE") or shell.get("MODULERCFILE", ""))]
         marks += map(os.path.expanduser, ("~/.modulerc", "~/.modulerc.lua"))
-        for module in loaded:
+        for module, file in files.items():
             name = name_of_module(module)
-            if module in self.caller.environment.modules and words.isdisjoint((name, module)):
-                if not self._is_unused(files.get(module, ""), used):
-                    parts.append(self.asked(f"loaded:{name}"))
+            is_named = not words.isdisjoint((name, module))
+            is_callers = module in self.caller.environment.modules and not is_named
+            if (is_callers or (in_passing and not is_named)) and self._is_unused(file, used):
                 continue
-            if os.path.isfile(files.get(module, "")):
-                parts.append(self.at("file", files[module]))
+            if is_callers:
+                parts.append(self.asked(f"loaded:{name}"))
+                continue
+            if os.path.isfile(file):
+                parts.append(self.at("file", file))
             if module in self._own.modules and self._batch.setup:
                 parts.append(self._asked_in_job(f"loaded:{name}"))
             tops = [top for top in folders_of(shell.get("MODULEPATH", "")) if os.path.isdir(f"{top}/{name}")]
-            if not tops and files.get(module, "").removesuffix(".lua").endswith(f"/{module}"):
-                tops = [files[module].rpartition(f"/{module}")[0]]
+            if not tops and file.removesuffix(".lua").endswith(f"/{module}"):
+                tops = [file.rpartition(f"/{module}")[0]]
             if _is_pinned(module, words, files):
                 continue
             if modules.default_of(name, [*tops, *marks]) == module:

@@ -4,11 +4,13 @@ import os
 import re
 import shlex
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid.measure.software import compiled
+from benchgrid.measure.software.lookout import Lookout, Process
 from benchgrid.measure.software.variables import COMPILERS, SEARCH_PATHS
 
 _DUMPED = (
@@ -51,6 +53,7 @@ class Traces:
     silent_pythons: set[str] = field(default_factory=set)  # those that did not say what they imported
     headers: set[str] = field(default_factory=set)
     shells: list[dict[str, str]] = field(default_factory=list)  # the variables after setup, then at the end
+    processes: list[Process] = field(default_factory=list)  # those that the lookout saw
 
 
 class Tracer:
@@ -60,6 +63,9 @@ class Tracer:
         self._hook.mkdir()
         hook = archive.read("benchgrid/measure/software/python_hook.py")
         (self._hook / "sitecustomize.py").write_bytes(hook)
+        self.lookout: Lookout | None = None
+        with suppress(OSError):
+            self.lookout = Lookout(self._seen, _DUMPED)
 
     def prelude(self, *, python: bool, at_start: bool, at_end: bool, headers: bool = False) -> str:
         """Shell text that starts the tracing. The shell can also say its variables, now and when it ends."""
@@ -102,6 +108,7 @@ class Tracer:
             else:
                 shells[kind] = dict(zip(_DUMPED, text.split("\0"), strict=False))
         traces.shells = [shells[kind] for kind in ("start", "end") if kind in shells]
+        traces.processes = self.lookout.take() if self.lookout else []
         return traces
 
 
