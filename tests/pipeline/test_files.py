@@ -110,6 +110,26 @@ def test_in_place_paths_are_the_projects_own_and_their_content_makes_nothing_due
         bench.due()
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        "run: 'rm -rf scratch; mkdir scratch; echo new >scratch/file'",
+        "run: 'rm -rf scratch; mkdir scratch; echo new >scratch/file; rm -rf scratch'",
+        "run: sed -i s/old/new/ state",
+        "build: 'rm scratch; ln -s . scratch', run: 'echo new >scratch/file'",
+        "prepare: 'rm scratch; mkdir scratch', run: 'echo new >scratch/file'",
+    ],
+)
+def test_a_cell_that_replaces_a_path_in_place_fails_since_it_worked_elsewhere(bench, commands):
+    files = [bench.write(name, "old") for name in ("scratch/file", "state")]
+    bench.kernel(f"in_place: [scratch/, state], {commands}")
+    (row,) = invoke()
+    assert row["status"] == "failed" and "removed or replaced the link to s" in row["detail"]
+    assert {file.read_text() for file in files} == {"old"}
+    bench.kernel("in_place: [scratch/, state], run: 'rm -rf scratch/*; echo rate: 1'")
+    assert bench.rates() == [1] and not os.listdir("scratch")
+
+
 @pytest.mark.parametrize("option", ["--out ", "--output=", "-o "])
 def test_an_output_that_is_spelt_absolutely_needs_in_place(bench, option):
     result = bench.write("data/result.h5", "old").absolute()

@@ -189,11 +189,14 @@ def linked(bench):
 
 def test_what_a_link_in_the_project_leads_to_is_read_only_too(bench, data, linked, view, monkeypatch):
     monkeypatch.setenv("FAR", os.path.abspath("far"))
+    bench.write("far/mesh.in", "old")
+    bench.write("beside.sh", 'echo new >"${1%.in}"')
     kernels = {
         "folder": "run: sh write.sh HERE/far/mesh",
         "file": "run: sh write.sh HERE/deck",
         "variable": "run: sh write.sh $FAR/mesh",
         "pattern": "run: rm HERE/far/m*",
+        "beside": "run: sh beside.sh HERE/far/mesh.in",
         "in_place_above": "in_place: above, run: sh write.sh $DATA/result.h5",
     }
     configure(bench, kernels)

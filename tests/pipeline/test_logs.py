@@ -54,6 +54,23 @@ def test_a_log_that_the_cell_also_reads_or_keeps_in_a_variable_is_no_input(bench
     assert statuses() == dict.fromkeys(kernels, "ok") and not bench.due()
 
 
+def test_logs_grow_however_they_are_appended_to_and_make_nothing_due(bench, view):
+    bench.write("logs/old", "old\n")
+    bench.write("case/deck", "")
+    kernels = {
+        "folder": "run: 'mkdir -p HERE/logs; echo new >>HERE/logs/old'",
+        "header": "run: 'test -s HERE/logs/table || echo top >>HERE/logs/table; echo new >>HERE/logs/table'",
+        "tee": "run: 'echo new | tee HERE/logs/first -ai HERE/logs/second 2>/dev/null'",
+        "among_inputs": "run: 'ls HERE/case; echo new >>HERE/case/log'",
+    }
+    configure(bench, kernels)
+    assert statuses() == dict.fromkeys(kernels, "ok") and not bench.due()
+    contents = {path.name: path.read_text().removesuffix("new\nnew\n") for path in Path("logs").iterdir()}
+    assert contents == {"old": "old\n", "table": "top\n", "first": "", "second": ""}
+    bench.write("case/deck", "edited")
+    assert list(bench.due()) == ["among_inputs"]
+
+
 @pytest.fixture
 def spared(tmp_path):
     (log := tmp_path / "log").write_text("old\n")

@@ -210,6 +210,18 @@ def test_the_compiler_that_a_build_script_chose_counts_and_is_named(bench):
     assert bench.due() == {"k": "cc changed"}
 
 
+def test_a_build_through_ccache_compiles_and_its_headers_count(bench, monkeypatch):
+    monkeypatch.setenv("CCACHE_DIR", str(bench.out / "ccache"))
+    monkeypatch.setenv("CPATH", str(bench.write("OUT/include/rate.h", gives(1)).parent))
+    bench.write("p.c", f"#include <rate.h>\n{PRINTS}")
+    subprocess.run([needs.program("ccache"), "cc", "-c", "p.c", "-o", "p.o"], check=True)
+    bench.kernel("build: 'ccache cc -c p.c -o p.o; cc p.o -o p', run: ./p")
+    assert bench.rates() == [1] and not bench.due()
+    bench.write("OUT/include/rate.h", gives(2))
+    assert bench.due() == {"k": "rate.h changed"}
+    assert bench.rates() == [2]
+
+
 def test_the_python_packages_that_were_imported_count(bench, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bench.out / "env"], check=True)
     site = next(bench.out.glob("env/lib/*/site-packages"))

@@ -112,8 +112,11 @@ class Shell:
         piped = _PIPE.search(f"{self.task.setup}\n{script}")
         env, view = self._env(self._passed(dict(self.task.env))), self.untimed_view
         lines = f"{self._setup}\n{self._start_in(view)}{strict(script)}"
-        argv = self._shell(lines, folder, piped, view)
-        return Command(argv, folder, env, view=view, bar=self._bar(view), lookout=self.lookout)
+        return self._command(self._shell(lines, folder, piped, view), folder, env, view)
+
+    def _command(self, argv: list[str], folder: Path, env: dict[str, str] | None, view: View) -> Command:
+        bar, in_place = self._bar(view), self.task.in_place
+        return Command(argv, folder, env, view=view, bar=bar, lookout=self.lookout, in_place=in_place)
 
     def repeat(self, folder: Path, *, gated: bool, env: dict[str, str]) -> Command:
         """The timed program. It passes the gate if asked to, or if anything else would be timed with it."""
@@ -151,16 +154,7 @@ class Shell:
         hosts = launchers.pbs_hosts(task, self.scratch / "hosts")
         whole = self._env(settings.env | hosts | passed, settings.unset)
         gate = self.gate if gated else None
-        return Command(
-            argv,
-            folder,
-            whole,
-            self.placement.cpus,
-            gate,
-            view=view,
-            bar=self._bar(view),
-            lookout=self.lookout,
-        )
+        return self._command(argv, folder, whole, view)._replace(cpus=self.placement.cpus, gate=gate)
 
     def _rank(
         self, script: str, folder: Path, reports: Path, piped: object, passed: dict[str, str]

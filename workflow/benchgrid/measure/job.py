@@ -31,6 +31,10 @@ from benchgrid.model.request import Concessions
 from benchgrid.store.writing import Journal, journal_for
 
 _EMPTY: Layout = {}
+_UNLINKED = (
+    "removed or replaced the link to {}, and so did not work in place. Remove only what is in a folder "
+    "of in_place, and for a file that is replaced list its folder"
+)
 
 
 class OutOfTime(Exception):
@@ -141,6 +145,7 @@ class Job:
         self.signals.continued = False
         limit = min(timeout, max(1, self._deadline - time.time()))
         self._logs.spare(command.view.logs)
+        links = _links_of(command)
         try:
             ended = process.run(command, limit, self.signals, self._starter, self._lock.fileno(), observer)
         finally:
@@ -157,4 +162,13 @@ class Job:
                 f"cannot fit in the walltime of {duration(self.walltime)}: it had a job to itself "
                 "and did not end; raise the machine's walltime"
             )
-        return ended, process.failure(ended, timeout)
+        failure = process.failure(ended, timeout)
+        if not failure and (lost := links - _links_of(command)):
+            failure = _UNLINKED.format(min(lost)[0])
+        return ended, failure
+
+
+def _links_of(command: Command) -> set[tuple[str, str]]:
+    """Its `in_place` paths, each with the place that it leads to."""
+    paths = {name: command.folder / name for name in command.in_place}
+    return {(name, os.readlink(path)) for name, path in paths.items() if path.is_symlink()}

@@ -42,6 +42,7 @@ class Command(NamedTuple):
     bar: Bar | None = None
     glances: Glances | None = None
     lookout: Lookout | None = None
+    in_place: Sequence[str] = ()  # links in `folder`, which must stay
 
 
 class Observer(Protocol):

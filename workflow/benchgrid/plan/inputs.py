@@ -40,6 +40,8 @@ def attach_files(
     in_place = (*task.in_place, *map(os.path.abspath, task.in_place))
     if no_inputs := (*in_place, *_state_of(task)):
         early, late = ([word for word in words if not _lies_in(word, no_inputs)] for words in (early, late))
+    if only_made := _only_made(task):
+        early, late = ([word for word in words if word not in only_made] for words in (early, late))
     for path in (targets := absolute_outputs(f"{task.prepare}\n{task.run}")):
         _refuse_to_overwrite(path, in_place)
     declared = frozenset(sources)
@@ -55,7 +57,7 @@ def attach_files(
         _refuse_if_the_place_matters(word, declared)
     # What the cell makes itself is no input, although an old copy may lie in the project.
     made = script_words(task.build).built | script_words(task.prepare).built
-    made = made.union(map(os.path.normpath, (*task.outputs, *task.templates)), in_place)
+    made = made.union(map(os.path.normpath, (*task.outputs, *task.templates)), no_inputs)
     created = _created_folders(f"{task.setup}\n{task.build}\n{task.prepare}\n{task.run}")
     task.build_files, task.run_files, hashed = _sorted(build, run, made, created, observed=False)
     places = places_to_build(task.build) | targets
@@ -84,6 +86,15 @@ def _state_of(task: Task) -> set[str]:
         paths += mentioned.written | mentioned.appended
     found = mentions.expanded(paths, {"HOME": os.path.expanduser("~"), **task.env}) if paths else set()
     return {path for path in found if not lies_in(os.getcwd(), path)}
+
+
+def _only_made(task: Task) -> set[str]:
+    """The absolute paths that only `mkdir` names, as it does a log's folder. What they hold is no input."""
+    scripts = "\n".join((task.setup, task.build, task.prepare, task.run))
+    if "mkdir " not in scripts:
+        return set()
+    named = script_words(scripts).read - script_words(_MKDIR.sub("", scripts)).read
+    return {word for word in named if word.startswith(("/", "~/"))}
 
 
 def _lies_in(path: str, folders: Iterable[str]) -> bool:

@@ -151,9 +151,8 @@ class Guard:
     def _refusal(self, named: set[Way], gap: str) -> str:
         """It gives the clearest way: to a file that exists, and by the name of the file that holds it."""
         way = min(named, key=lambda way: (not os.path.exists(way.path), way.path, way.who == "it names", way))
-        words = (
-            f"it was not run, since it could change the project: {way.who} {way.path}, and {gap}. {way.mend}"
-        )
+        cause = f"{way.who} {way.path}, and {gap}"
+        words = f"it was not measured, since it could change the project: {cause}. {way.mend}"
         if (name := os.path.relpath(way.path, self._project)) == ".":
             return words
         return f"{words}; or list {name} in in_place, and also in sources if it is an input"

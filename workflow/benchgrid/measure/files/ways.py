@@ -158,18 +158,20 @@ class Ways:
         return self.in_project(paths).union(map(self.real, linked))
 
     def behind_links(self, ways: Iterable[Way]) -> tuple[str, ...]:
-        """The files and folders outside the project to which its links take these ways."""
-        found = set()
+        """The files and folders outside the project that its links on these ways lead to, each whole."""
+        found: set[str] = set()
         for way in ways:
-            real = Path(self.real(way.path))
-            if lies_in(str(real), self.project) or not lies_in(os.path.normpath(way.path), self.project):
-                continue
-            path = next(filter(os.path.exists, (real, *real.parents)))  # its end may be a pattern
-            mode = path.stat().st_mode
-            is_common = mode & stat.S_ISVTX or lies_in(self.project, str(path))  # such as /dev/shm
-            if stat.S_ISREG(mode) or (stat.S_ISDIR(mode) and not is_common):
-                found.add(str(path))
+            if lies_in(str(path := Path(os.path.normpath(way.path))), self.project):
+                steps = (self.real(str(step)) for step in (*reversed(path.parents), path))
+                found.update(islice(filter(self._can_be_covered, steps), 1))
         return tuple(sorted(found))
+
+    def _can_be_covered(self, path: str) -> bool:
+        """Neither a folder above the project can, nor one that is common to all, such as /dev/shm."""
+        if lies_in(path, self.project) or lies_in(self.project, path) or not os.path.exists(path):
+            return False
+        mode = os.stat(path).st_mode
+        return stat.S_ISREG(mode) or (stat.S_ISDIR(mode) and not mode & stat.S_ISVTX)
 
     def _may_be_run(self, task: Task, mentioned: Mentions) -> Iterator[str]:
         given = filter(os.path.isfile, self.expanded(mentioned.paths, task))

@@ -10,8 +10,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _COMMENT = re.compile(r"(?<![^\s;])#.*")
-_REDIRECTED = re.compile(r"""(>[>|]?)[ \t]*((?:[^\s'";|&<>()]|'[^']*'|"[^"]*")+)""")
-_TEE_APPENDS = re.compile(r"\btee\s+(?:-a|--append)\s")
+_ARGUMENT = re.compile(r"""(?:[^\s'";|&<>()]|'[^']*'|"[^"]*")+""")
+_REDIRECTED = re.compile(rf"(>[>|]?)[ \t]*({_ARGUMENT.pattern})")
+_TEE = re.compile(rf"\btee((?:[ \t]+{_ARGUMENT.pattern})+)")
+_APPENDS = re.compile(r"-[ip]*a[ip]*|--append")
 _WORD = re.compile(r"(?<![\w.+$-])[A-Za-z_][\w.+-]*")
 _LINKED = re.compile(r"(?<![\w-])-l([\w+.-]+)")
 _VARIABLE = re.compile(r"\$\{?#?([A-Za-z_]\w*)|\$\(([A-Z_][A-Z_0-9]*)\)")
@@ -56,7 +58,7 @@ class Mentions(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def in_shell(text: str) -> Mentions:
-    text = _TEE_APPENDS.sub("tee >>", _COMMENT.sub("", text))
+    text = _TEE.sub(_as_redirections, _COMMENT.sub("", text))
     resolved, commands = _with_own_paths(text), _MESSAGE.sub(r"\1", text)
     targets = [(arrow, re.sub("""['"]""", "", target)) for arrow, target in _REDIRECTED.findall(resolved)]
     written = frozenset(target for arrow, target in targets if arrow != ">>")
@@ -76,6 +78,13 @@ def in_shell(text: str) -> Mentions:
     return Mentions(
         frozenset(words), frozenset(variables), frozenset(paths), written, appended, searched, printed
     )
+
+
+def _as_redirections(tee: re.Match[str]) -> str:
+    arguments = _ARGUMENT.findall(tee[1])
+    if not any(map(_APPENDS.fullmatch, arguments)):
+        return tee[0]
+    return " >>".join(["tee", *(argument for argument in arguments if not argument.startswith("-"))])
 
 
 def _with_own_paths(text: str) -> str:

@@ -28,7 +28,7 @@ _LOADED = re.compile(r"\t(calling init|initialize program): (.+)")
 _RESERVE = "".join(f"[ -e /dev/fd/{number} ] || exec {number}</dev/null; " for number in range(3, 10))
 # A container that the command starts may not see the folder for traces, and the loader would then print them.
 _NOT_IN_CONTAINERS = "".join(
-    f"export {prefix}ENV_LD_DEBUG= {prefix}ENV_SUNPRO_DEPENDENCIES=/dev/null; "
+    f"export {prefix}ENV_LD_DEBUG= {prefix}ENV_SUNPRO_DEPENDENCIES=/dev/null {prefix}ENV_CCACHE_DISABLE=1; "
     for prefix in ("APPTAINER", "SINGULARITY")
 )
 # Between a launcher's stand-in and its ranks, the traces get another name.
@@ -79,7 +79,8 @@ class Tracer:
         if python:
             text += f'export PYTHONPATH={shlex.quote(str(self._hook))}"${{PYTHONPATH:+:$PYTHONPATH}}"; '
         if headers and " " not in seen:  # GCC takes what follows a space as the target of its rules
-            text += f"export SUNPRO_DEPENDENCIES={seen}/headers' build'; "
+            # ccache would hide the compiler and its headers. With this variable, 4.7 even compiles nothing.
+            text += f"export SUNPRO_DEPENDENCIES={seen}/headers' build' CCACHE_DISABLE=1; "
         return f"{text}export LD_DEBUG=libs LD_DEBUG_OUTPUT={seen}/loader; "
 
     def around_setup(self) -> tuple[str, str]:
