@@ -229,3 +229,22 @@ def test_a_suspended_pbs_job_stops_and_takes_its_repeat_again(project, pbs):
     pbs.resume(job)
     project.finish(driver)
     assert project.values("kernel")["k"] >= 2e9
+
+
+def test_the_module_that_a_ranks_script_loads_counts(project, slurm, measure, two_cpus):
+    if not os.path.exists(lmod := "/usr/share/lmod/lmod/init/bash"):
+        needs.absent("Lmod is not installed")
+
+    def install(version):
+        project.write(project.outside / f"modules/app/{version}.lua", "")
+
+    lines = f". {lmod}; module use $OUTSIDE/modules; module load app; sleep 0.2"
+    project.write("go.sh", f"#!/bin/bash\n{lines}", executable=True)
+    config = """
+        machines: {c: {scheduler: slurm}}
+        kernels: {k: {resources: {ranks: 2}, launcher: srun, run: ./go.sh}}
+    """
+    for version in (1, 2):
+        install(version)
+        row = measure(config, "slurm")["k"]
+        assert (row["status"], row["software"]) == ("ok", f"app/{version}"), row["detail"]
