@@ -18,19 +18,7 @@ from benchgrid.plan.files import ProjectFiles
 from benchgrid.plan.survey import due_cells
 from benchgrid.store.runs import RunWriter, read_output, read_run
 from support.inprocess import invoke
-
-PRINTS = '#include <stdio.h>\nint rate(void);\nint main() { printf("rate: %d\\n", rate()); }\n'
-# A process is looked at while it runs, and the other tests may keep the job from its CPU for a moment.
-LINGERS = "#include <unistd.h>\n" + PRINTS.replace("printf", "usleep(200000); printf")
-LMOD = "/usr/share/lmod/lmod/init/bash"
-
-
-def gives(rate):
-    return f"int rate(void) {{ return {rate}; }}\n"
-
-
-def prints(rate):
-    return f"#!/bin/sh\necho rate: {rate}\n"
+from support.programs import LINGERS, LMOD, PRINTS, gives, prints
 
 
 @pytest.mark.parametrize("kind", ["script", "dynamic", "static"])
@@ -135,91 +123,6 @@ def test_a_modules_default_counts_unless_a_version_is_named(bench, monkeypatch, 
     assert not bench.due()
     install("foo/8", 7)
     assert bench.due() == {"k": "foo/8.lua changed"}
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "#!/bin/bash\n. OUT/variables.sh; solver",
-        "#!/bin/sh\nPATH=$(cat OUT/where):$PATH; exec solver",
-        "#!/bin/sh\ncd $(cat OUT/where); ./solver",
-        "#!/usr/bin/python3\nimport os\nos.environ['PATH'] = open('OUT/where').read()\nos.system('solver')",
-    ],
-    ids=["sourced", "computed", "entered", "python"],
-)
-def test_a_program_counts_wherever_a_script_found_it(bench, script):
-    bench.write("OUT/variables.sh", "PATH=OUT/app/bin:$PATH")
-    bench.write("OUT/where", "OUT/app/bin")
-    bench.compile("OUT/app/bin/solver", LINGERS + gives(1))
-    bench.compile("OUT/bin/solver", LINGERS + gives(100))
-    bench.write("go", script)
-    bench.kernel("run: ./go")
-    assert bench.rates() == [1]
-    bench.compile("OUT/bin/solver", LINGERS + gives(200))
-    assert not bench.due()
-    bench.compile("OUT/app/bin/solver", LINGERS + gives(2))
-    assert bench.due() == {"k": "solver changed"}
-    assert bench.rates() == [2]
-
-
-@pytest.mark.parametrize("command", ["solver", "echo rate: $SPEED"])
-def test_the_modules_that_a_script_loads_count(bench, monkeypatch, command):
-    if not os.path.exists(LMOD):
-        needs.absent("Lmod is not installed")
-
-    def install(version):
-        bench.compile(f"OUT/apps/{version}/solver", LINGERS + gives(version))
-        text = f'setenv("SPEED", "{version}")\nprepend_path("PATH", "OUT/apps/{version}")'
-        bench.write(f"OUT/for-compiler/app/{version}.lua", text)
-
-    def load(module):
-        lines = f". {LMOD}; module load idle; module purge; module load compiler; module load {module}"
-        bench.write("go.sh", f"#!/bin/bash -l\nexport MODULEPATH=OUT/modules; V=1; {lines}; {command}")
-
-    bench.write("OUT/modules/compiler/7.lua", 'prepend_path("MODULEPATH", "OUT/for-compiler")')
-    bench.write("OUT/modules/idle/1.lua", "")
-    install(1)
-    load("app")
-    bench.kernel("run: ./go.sh")
-    assert bench.rates() == [1]
-    assert bench.rows[0]["software"] == "compiler/7 app/1"
-    bench.write("OUT/for-compiler/other/1.lua", "")
-    assert not bench.due()
-    install(2)
-    assert bench.due() == {"k": "app/1 → app/2"}
-    assert bench.rates() == [2]
-    load("app/$V")
-    assert bench.rates() == [1]
-    install(3)
-    assert not bench.due()
-
-
-def test_the_compiler_that_a_build_script_chose_counts_and_is_named(bench):
-    def install(rate):
-        says = f"if (argv[1][1] == '-') return !puts(\"own cc {rate}.0\");"
-        main = f"int main(int count, char **argv) {{ {says} usleep(200000); }}"
-        bench.compile("OUT/compiler/cc", f"#include <stdio.h>\n#include <unistd.h>\n{main}")
-
-    install(1)
-    bench.write("OUT/variables.sh", "PATH=OUT/compiler:$PATH")
-    bench.write("build.sh", ". OUT/variables.sh; cc -c p.c")
-    bench.kernel("build: sh build.sh, run: 'echo rate: 1'")
-    bench.rates()
-    assert bench.rows[0]["software"] == "own cc 1.0"
-    install(2)
-    assert bench.due() == {"k": "cc changed"}
-
-
-def test_a_build_through_ccache_compiles_and_its_headers_count(bench, monkeypatch):
-    monkeypatch.setenv("CCACHE_DIR", str(bench.out / "ccache"))
-    monkeypatch.setenv("CPATH", str(bench.write("OUT/include/rate.h", gives(1)).parent))
-    bench.write("p.c", f"#include <rate.h>\n{PRINTS}")
-    subprocess.run([needs.program("ccache"), "cc", "-c", "p.c", "-o", "p.o"], check=True)
-    bench.kernel("build: 'ccache cc -c p.c -o p.o; cc p.o -o p', run: ./p")
-    assert bench.rates() == [1] and not bench.due()
-    bench.write("OUT/include/rate.h", gives(2))
-    assert bench.due() == {"k": "rate.h changed"}
-    assert bench.rates() == [2]
 
 
 def test_the_python_packages_that_were_imported_count(bench, monkeypatch):

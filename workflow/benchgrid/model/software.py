@@ -38,7 +38,7 @@ def _name(question: str) -> str:
         return "the image"
     if kind == "packages":
         return f"the packages in {subject}"
-    if kind == "module":
+    if kind in ("module", "ahead"):
         return subject.partition(":")[0]
     folder, name = os.path.split(subject)
     if name == "__init__.py" or name[:1].isdigit():  # as a module's file is named, after its version
@@ -50,6 +50,8 @@ def _in_words(question: str, old: str, new: str) -> str:
     kind, name = question.partition(":")[0], _name(question)
     if kind in ("module", "loaded", "node"):
         return f"{old or 'none'} → {new or f'no {name}'}"
+    if kind == "ahead" and new:
+        return f"{new} is new in {name}"
     if not new and kind != "import":
         return f"{name} is not set any more" if kind == "variable" else f"{name} is gone"
     old_version, new_version = old.partition(" ")[0], new.partition(" ")[0]

@@ -14,7 +14,7 @@ from benchgrid.measure.software.variables import FIND_BUILD_INPUTS, SEARCH_PATHS
 
 CALLER_FILE = "caller.json"  # in a batch's archive
 BUILD_INPUTS = "build inputs"  # one search path, made of all that lead to headers and static libraries
-_SYSTEM_HEADERS = ("/usr/local/include", "/usr/include")
+SYSTEM_HEADERS = ("/usr/local/include", "/usr/include")
 
 
 class Environment(NamedTuple):
@@ -29,7 +29,7 @@ class Environment(NamedTuple):
         search = {name: folders_of(variables.get(name, "")) for name in SEARCH_PATHS}
         inputs = [folder for name in FIND_BUILD_INPUTS for folder in folders_of(variables.get(name, ""))]
         prefixes = (re.sub(r"/[^/]+/pkgconfig$", "", folder) for folder in inputs)
-        search[BUILD_INPUTS] = list(dict.fromkeys([*prefixes, *_SYSTEM_HEADERS]))
+        search[BUILD_INPUTS] = list(dict.fromkeys([*prefixes, *SYSTEM_HEADERS]))
         # The hash of a secret would help to guess it, and a new token changes no result.
         hashes = {
             name: digest(value, 8)

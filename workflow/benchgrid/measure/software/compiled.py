@@ -11,9 +11,10 @@ _OF_THE_SYSTEM = re.compile(
     r".*/(lib\w*/(gcc|clang)|include/c\+\+)/|/usr/include/(linux|asm\S*|\w+-linux-\w+)/"
 )
 _COMPILER = re.compile(
-    r"(\w+-)*(gcc|g\+\+|cc|c\+\+|CC|ftn|gfortran|(arm|amd)?[cf]lang(\+\+)?|icp?[cx]|ifx|ifort"
+    r"(\w+-)*(gcc|g\+\+|cc|c\+\+|CC|ftn|gfortran|f77|f95|(arm|amd)?[cf]lang(\+\+)?|icp?[cx]|ifx|ifort"
     r"|nvcc|nvc(\+\+)?|nvfortran|hipcc|mpi\w*(cc|cxx|c\+\+|fort|f90)|rustc)(-\d+)?"
 )
+_OF_A_PACKAGE = re.compile(r"(?m)^\w+_DIR:PATH=(/.+)$")
 _NINJA_HEADER = len(b"# ninjadeps\n") + 4
 _NINJA_DEPENDENCIES = 1 << 31
 
@@ -36,6 +37,9 @@ def listed_by(made: Iterable[str]) -> set[str]:
             found.update(_in_ninja_log(Path(path).read_bytes()))
         elif name.endswith(".d"):
             found |= in_rules(os.fsdecode(Path(path).read_bytes()))
+        elif name == "CMakeCache.txt":
+            for folder in _OF_A_PACKAGE.findall(os.fsdecode(Path(path).read_bytes())):
+                found.update(map(str, Path(folder).glob("*.cmake")))
         elif name in ("link.txt", "build.ninja"):
             found.update(
                 word for word in in_rules(os.fsdecode(Path(path).read_bytes())) if word.endswith(".a")

@@ -15,7 +15,9 @@ _REDIRECTED = re.compile(rf"(>[>|]?)[ \t]*({_ARGUMENT.pattern})")
 _TEE = re.compile(rf"\btee((?:[ \t]+{_ARGUMENT.pattern})+)")
 _APPENDS = re.compile(r"-[ip]*a[ip]*|--append")
 _WORD = re.compile(r"(?<![\w.+$-])[A-Za-z_][\w.+-]*")
-_LINKED = re.compile(r"(?<![\w-])-l([\w+.-]+)")
+_PATTERNS_OF_A_CASE = re.compile(
+    r"(?m)(?:^|;;|\bin\b)[ \t]*\(?(?:[^\s()|;&]+[ \t]*\|[ \t]*)*[^\s()|;&]+[ \t]*\)"
+)
 _VARIABLE = re.compile(r"\$\{?#?([A-Za-z_]\w*)|\$\(([A-Z_][A-Z_0-9]*)\)")
 _ARITHMETIC = re.compile(r"\$\(\((.*?)\)\)")
 _LOOKED_UP = re.compile(
@@ -68,11 +70,12 @@ def in_shell(text: str) -> Mentions:
     variables.update(_LOOKED_UP.findall(text))
     variables.update(re.findall(r"[A-Za-z_]\w*", " ".join(_ARITHMETIC.findall(text))))
     paths: set[str] = set()
+    if "esac" in text:
+        resolved = _PATTERNS_OF_A_CASE.sub(" ", resolved)
     for spelling in _spellings(_REDIRECTED.sub(" ", resolved)):
         paths.update(re.sub(r'\\(.)|"', r"\1", path) for path in _PATH.findall(spelling))
         paths.update(string for string in _strings(spelling) if string.startswith(("/", "$")))
     words = {*_WORD.findall(_REDIRECTED.sub(" ", commands)), *_CLIMBS.findall(commands)}
-    words.update(f"lib{name}.a" for name in _LINKED.findall(text))
     searched = frozenset(":".join(_SEARCHED.findall(resolved)).replace('"', "").split(":")) - {""}
     printed = frozenset(_WORD.findall(text)) - words
     return Mentions(

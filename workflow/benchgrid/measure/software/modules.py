@@ -14,6 +14,8 @@ _MARKED = re.compile(
     r"""|module_version\s*\(\s*["'](?P<lua>[^"']+)["'].*["']default["'])""",
     re.MULTILINE,
 )
+_READS = re.compile(r"(?m)^[^#\n]*\b(?:source|source[-_]sh|dofile|loadfile)\b(.*)")
+_COLLECTIONS = ("~/.config/lmod", "~/.lmod.d", "~/.module")
 _ABSOLUTE = re.compile(r"""(?<=[\s"'{:=])/\w[^\s"'}:;)]*""")
 
 
@@ -48,6 +50,46 @@ def folders_named_in(module_file: str) -> tuple[str, ...]:
     text = Path(module_file).read_text(errors="replace") if os.path.isfile(module_file) else ""
     paths = map(os.path.normpath, _ABSOLUTE.findall(text))
     return tuple(f"{path}/" for path in paths if os.path.isdir(path))
+
+
+def found_for(names: Sequence[str], module_path: Sequence[str]) -> dict[str, str]:
+    """The modules that `module load` takes for these names, each with its file."""
+    found = {}
+    for module in (default_of(name, module_path) or name for name in names):
+        files = (f"{top}/{module}{ending}" for top in module_path for ending in (".lua", ""))
+        if file := next(filter(os.path.isfile, files), ""):
+            found[module] = file
+    return found
+
+
+def read_by(module_file: str) -> list[str]:
+    """The files from which it takes a part of its text: beside it, or by their absolute path."""
+    lines = _READS.findall(Path(module_file).read_text(errors="replace"))
+    words = (word for line in lines for word in re.findall(r"[\w./+-]+", line))
+    folder = os.path.dirname(module_file)
+    return [
+        path
+        for word in words
+        for path in (f"{folder}/{word.lstrip('/')}", word)
+        if os.path.isabs(path) and os.path.isfile(path)
+    ]
+
+
+def rule_files(tops: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Those outside a module's own folder in which its aliases and defaults may stand."""
+    files = (f"{top}/.modulerc{ending}" for top in tops for ending in ("", ".lua"))
+    return list(filter(os.path.isfile, (*files, *others)))
+
+
+def collections_among(words: set[str]) -> list[str]:
+    """The files of those that `module restore` may have been given."""
+    names = (
+        ()
+        if words.isdisjoint(("restore", "r"))
+        else sorted(word for word in (*words, "default") if "/" not in word)
+    )
+    files = (os.path.expanduser(f"{folder}/{name}") for folder in _COLLECTIONS for name in names)
+    return list(filter(os.path.isfile, files))
 
 
 def _marked(name: str, folder: Path, top: Path) -> str:

@@ -5,8 +5,9 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from benchgrid.base.paths import lies_in
 from benchgrid.measure.binds import binds_of, on_the_host
@@ -17,7 +18,7 @@ from benchgrid.measure.software.left_out import environments_among, is_environme
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.questions import MOST_FILES
 from benchgrid.measure.software.texts import OF_AN_IMAGE, Texts
-from benchgrid.measure.software.variables import SEARCH_PATHS
+from benchgrid.measure.software.variables import SEARCH_PATHS, counts
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software
 
@@ -34,12 +35,12 @@ class Named:
     """Made before the process starts, so that it can tell afterwards what the process wrote to."""
 
     def __init__(self, witness: Witness, shell: Shell, kind: str, texts: Texts) -> None:
-        self._witness, self._kind, self._commands = witness, kind, texts.commands
+        self._witness, self._kind, self._texts = witness, kind, texts
         self._task, self._in_image = shell.task, bool(shell.image)
         self.variables = witness.inherited | dict(shell.task.env)
         self.mentions, self._binds = texts.mentions(), binds_of(shell.task, witness.inherited)
         declared = (f"{witness.batch.project}/{path}" for path in shell.task.sources_in_place)
-        named = [*self._named_paths(self.mentions), *declared, *self._in_environments()]
+        named = [*self._named_paths(self.mentions, self.variables), *declared, *self._in_environments()]
         self._absent = [path for path in named if not os.path.exists(path)]
         self._named = {path: self._stamp(path) for path in named if self._is_data(path)}
         self._started = time.time()
@@ -55,10 +56,12 @@ class Named:
             f"{path} holds more than {MOST_FILES:,} files, so a change in it is not noticed" for path in paths
         )
 
-    def data(self, shell: Mapping[str, str]) -> Iterator[Software]:
+    def data(self, shells: Sequence[Mapping[str, str]]) -> Iterator[Software]:
         """A folder on a search path counts by what was found in it."""
         witness = self._witness
-        searched = {folder for name in SEARCH_PATHS for folder in folders_of(shell.get(name, ""))}
+        searched = {
+            folder for shell in shells for name in SEARCH_PATHS for folder in folders_of(shell.get(name, ""))
+        }
         # The program writes to these folders, so only those of their files count that it names and leaves.
         for folder in sorted(filter(os.path.isdir, self._named.keys() & witness.written)):
             for path in sorted(f"{folder}/{word}" for word in self.mentions.words):
@@ -75,13 +78,23 @@ class Named:
             elif not any(lies_in(folder, path) for folder in searched):
                 yield witness.recorder.at("folder", path)
 
-    def data_of_scripts(self, mentioned: Mentions, used: Iterable[str]) -> Iterator[Software]:
-        """What scripts on PATH name, which are known only afterwards. So times tell what was written to.
+    def later_data(
+        self, in_scripts: Mentions, shells: Sequence[Mapping[str, str]], used: Iterable[str]
+    ) -> Iterator[Software]:
+        """What is known only afterwards, since a script on PATH names it or a module's variable leads to it.
 
-        Wrappers name the folders of their software, and that counts by the paths which were `used`.
+        So times tell what was written to. A folder of software counts by the paths in it that were `used`.
         """
-        witness, used = self._witness, list(used)
-        for path in sorted(set(self._named_paths(mentioned)) - self._named.keys() - witness.written):
+        witness, used, mentioned = self._witness, list(used), self.mentions | in_scripts
+        named = set(self._named_paths(in_scripts, self.variables))
+        names = [name for name in mentioned.variables if counts(name)]
+        for values in {tuple((name, shell[name]) for name in names if name in shell) for shell in shells}:
+            if not self.variables.items() >= set(values):
+                variables = self.variables | dict(values)
+                # A setup names a folder only to make further paths from it.
+                named.update(filter(os.path.isfile, self._named_paths(mentioned, variables)))
+                named.update(self._named_paths(self._texts.only("script").mentions(), variables))
+        for path in sorted(named - self._named.keys() - witness.written):
             if not self._is_data(path) or any(lies_in(inside, path) for inside in used):
                 continue
             if path in witness.too_large or _CACHE.search(path):
@@ -98,16 +111,16 @@ class Named:
             else:
                 yield witness.recorder.at("folder" if os.path.isdir(path) else "file", path)
 
-    def _named_paths(self, mentioned: Mentions) -> Iterator[str]:
+    def _named_paths(self, mentioned: Mentions, variables: Mapping[str, str]) -> Iterator[str]:
         witness = self._witness
-        redirected = mentions.expanded(mentioned.written | mentioned.appended, self.variables)
+        redirected = mentions.expanded(mentioned.written | mentioned.appended, variables)
         redirected |= {on_the_host(path, self._binds) for path in redirected} - {""}
         witness.written |= redirected
         if not mentioned.paths:
             return
         in_place = (f"{witness.batch.project}/{path}" for path in self._task.in_place)
         no_inputs = (*witness.own, *in_place)
-        for spelled in mentions.expanded(mentioned.paths, self.variables):
+        for spelled in mentions.expanded(mentioned.paths, variables):
             bound = on_the_host(spelled, self._binds)
             if _NO_DATA.fullmatch(spelled) or (
                 self._in_image and not bound and spelled.startswith(OF_AN_IMAGE)
@@ -129,7 +142,7 @@ class Named:
 
     def _meant_by(self, spelled: str, words: frozenset[str]) -> list[str]:
         if glob.has_magic(spelled) and not os.path.exists(spelled):
-            return sorted(glob.glob(spelled))
+            return _matching(spelled)
         project = self._witness.batch.project
         if self._kind != "build" and os.path.realpath(spelled) == project:
             # After a `cd` there, relative paths mean the project's own files, and not their copies.
@@ -152,7 +165,9 @@ class Named:
             or (is_environment(path) and not self._in_image)
             or lies_in(self._witness.scratch, path)
             or (holds_project and self._kind != "build")
-            or re.search(rf"PATH=\S*{re.escape(path)}|module\s+use\b.*{re.escape(path)}", self._commands)
+            or re.search(
+                rf"PATH=\S*{re.escape(path)}|module\s+use\b.*{re.escape(path)}", self._texts.commands
+            )
         )
 
     def _stamp(self, path: str) -> object:
@@ -166,3 +181,13 @@ class Named:
                     del statuses[1:]
             return [(status.st_ino, status.st_size, status.st_mtime_ns) for status in statuses]
         return None
+
+
+def _matching(pattern: str) -> list[str]:
+    """One as wide as `/*` or `/etc/*` is there to be compared with, and names no data."""
+    fixed = "/".join(takewhile(lambda name: not glob.has_magic(name), pattern.split("/"))) or "/"
+    if not _SYSTEM_FOLDER.fullmatch(fixed):
+        return sorted(glob.glob(pattern))
+    if fixed == "/" or pattern.endswith("*"):
+        return []
+    return sorted(filter(os.path.isfile, glob.glob(pattern)))

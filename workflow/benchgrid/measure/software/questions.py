@@ -82,6 +82,8 @@ class Asker:
             return next(filter(os.path.isfile, (f"{top}/{subject}" for top in search[BUILD_INPUTS])), "")
         if kind == "module":
             return subject.split(":")[1]
+        if kind == "ahead":
+            return os.path.join(self._project, subject.partition(":")[0])
         if kind in ("variable", "loaded", "node"):
             return ""
         path = os.path.join(self._project, subject)
@@ -105,6 +107,8 @@ class Asker:
             return modules.default_of(name, module_path)
         if not (path := self.locate(question)):
             return ""
+        if kind == "ahead":
+            return " ".join(name for name in subject.split(":")[1:] if os.path.isfile(f"{path}/{name}"))
         if kind == "import":
             return self.subject(path)
         if kind == "image":

@@ -136,7 +136,7 @@ class Recorder:
                 parts.append(self.asked(f"loaded:{name}"))
                 continue
             if os.path.isfile(file):
-                parts.append(self.at("file", file))
+                parts += [self.at("file", path) for path in (file, *modules.read_by(file))]
             if module in self._own.modules and self._batch.setup:
                 parts.append(self._asked_in_job(f"loaded:{name}"))
             tops = [top for top in folders_of(shell.get("MODULEPATH", "")) if os.path.isdir(f"{top}/{name}")]
@@ -144,10 +144,13 @@ class Recorder:
                 tops = [file.rpartition(f"/{module}")[0]]
             if _is_pinned(module, words, files):
                 continue
-            if modules.default_of(name, [*tops, *marks]) == module:
+            by_a_rule = any(word.startswith(f"{name}/") for word in words)  # as for gcc/12, or an alias
+            if not by_a_rule and modules.default_of(name, [*tops, *marks]) == module:
                 parts.append(self.asked(":".join(["module", name, *tops, *marks])))
             else:  # its version was chosen by a rule that we do not know, so any edit may change it
                 parts += [self.at("folder", f"{top}/{name}") for top in tops]
+                parts += [self.at("file", file) for file in modules.rule_files(tops, marks)]
+        parts += [self.at("file", file) for file in modules.collections_among(words)]
         return united(*parts)
 
     def _is_unused(self, module_file: str, used: Software) -> bool:
@@ -159,7 +162,7 @@ class Recorder:
 
 def _is_pinned(module: str, words: set[str], files: Mapping[str, str]) -> bool:
     """Whether a command, or the file of another module, asks for a version, so that no default matters."""
-    if any(word.startswith(f"{name_of_module(module)}/") for word in words):
+    if module in words or f"{name_of_module(module)}/" in words:  # the last is followed by a variable
         return True
     others = (Path(file) for other, file in files.items() if other != module and os.path.isfile(file))
     asking = re.compile(rf"(load|depends.on|prereq).*(?<![\w/.-]){re.escape(module)}")

@@ -65,7 +65,7 @@ class Tracer:
         (self._hook / "sitecustomize.py").write_bytes(hook)
         self.lookout: Lookout | None = None
         with suppress(OSError):
-            self.lookout = Lookout(self._seen, _DUMPED)
+            self.lookout = Lookout(self._seen)
 
     def prelude(self, *, python: bool, at_start: bool, at_end: bool, headers: bool = False) -> str:
         """Shell text that starts the tracing. The shell can also say its variables, now and when it ends."""

@@ -1,0 +1,186 @@
+"""What a setup or a script chooses for itself counts like any other software."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import needs
+from benchgrid.store.runs import read_run
+from support.programs import LINGERS, LMOD, gives, prints
+
+
+@pytest.fixture
+def lmod(bench, monkeypatch):
+    """The start of a command that loads modules."""
+    if not os.path.exists(LMOD):
+        needs.absent("Lmod is not installed")
+    monkeypatch.setenv("HOME", str(bench.write("OUT/home/.bashrc", "").parent))
+    monkeypatch.setenv("MODULEPATH", str(bench.out / "modules"))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    return f". {LMOD}; module"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "#!/bin/bash\n. OUT/variables.sh; solver",
+        "#!/bin/sh\nPATH=$(cat OUT/where):$PATH; exec solver",
+        "#!/bin/sh\ncd $(cat OUT/where); ./solver",
+        "#!/usr/bin/python3\nimport os\nos.environ['PATH'] = open('OUT/where').read()\nos.system('solver')",
+    ],
+    ids=["sourced", "computed", "entered", "python"],
+)
+def test_a_program_counts_wherever_a_script_found_it(bench, script):
+    bench.write("OUT/variables.sh", "PATH=OUT/app/bin:$PATH")
+    bench.write("OUT/where", "OUT/app/bin")
+    bench.compile("OUT/app/bin/solver", LINGERS + gives(1))
+    bench.compile("OUT/bin/solver", LINGERS + gives(100))
+    bench.write("go", script)
+    bench.kernel("run: ./go")
+    assert bench.rates() == [1]
+    bench.compile("OUT/bin/solver", LINGERS + gives(200))
+    assert not bench.due()
+    bench.compile("OUT/app/bin/solver", LINGERS + gives(2))
+    assert bench.due() == {"k": "solver changed"}
+    assert bench.rates() == [2]
+
+
+@pytest.mark.parametrize("command", ["solver", "echo rate: $SPEED"])
+def test_the_modules_that_a_script_loads_count(bench, lmod, command):
+    def install(version):
+        bench.compile(f"OUT/apps/{version}/solver", LINGERS + gives(version))
+        text = f'setenv("SPEED", "{version}")\nprepend_path("PATH", "OUT/apps/{version}")'
+        bench.write(f"OUT/for-compiler/app/{version}.lua", text)
+
+    def load(module):
+        lines = f". {LMOD}; module load idle; module purge; module load compiler; module load {module}"
+        bench.write("go.sh", f"#!/bin/bash -l\nexport MODULEPATH=OUT/modules; V=1; {lines}; {command}")
+
+    bench.write("OUT/modules/compiler/7.lua", 'prepend_path("MODULEPATH", "OUT/for-compiler")')
+    bench.write("OUT/modules/idle/1.lua", "")
+    install(1)
+    load("app")
+    bench.kernel("run: ./go.sh")
+    assert bench.rates() == [1]
+    assert bench.rows[0]["software"] == "compiler/7 app/1"
+    bench.write("OUT/for-compiler/other/1.lua", "")
+    assert not bench.due()
+    install(2)
+    assert bench.due() == {"k": "app/1 → app/2"}
+    assert bench.rates() == [2]
+    load("app/$V")
+    assert bench.rates() == [1]
+    install(3)
+    assert not bench.due()
+
+
+@pytest.mark.parametrize(
+    ("command", "changed", "text"),
+    [
+        ("load app/1", "modules/app/1.2.lua", 'setenv("SPEED", "2")'),
+        ("load app/stable", "modules/app/.modulerc.lua", 'module_version("app/2.0", "stable")'),
+        ("load tcl/1", "modules/tcl/.common", "setenv SPEED 2"),
+    ],
+    ids=["part of a version", "alias", "sourced"],
+)
+@pytest.mark.parametrize("place", ["setup: '{}', run: 'echo rate: $SPEED'", "run: ./go.sh"])
+def test_a_version_that_a_rule_of_the_site_chose_counts(bench, lmod, place, command, changed, text):
+    bench.write("OUT/modules/app/1.1.lua", 'setenv("SPEED", "1")')
+    bench.write("OUT/modules/app/2.0.lua", 'setenv("SPEED", "2")')
+    bench.write("OUT/modules/app/.modulerc.lua", 'module_version("app/1.1", "stable")')
+    bench.write("OUT/modules/tcl/1", "#%Module\nsource [file dirname $ModulesCurrentModulefile]/.common")
+    bench.write("OUT/modules/tcl/.common", "setenv SPEED 1")
+    bench.write("go.sh", f"#!/bin/bash\n{lmod} {command}; sleep 0.2; echo rate: $SPEED")
+    bench.kernel(place.format(f"{lmod} {command}"))
+    assert bench.rates() == [1]
+    bench.write("OUT/modules/other/1.lua", "")
+    assert not bench.due()
+    bench.write(f"OUT/{changed}", text)
+    assert bench.rates() == [2]
+
+
+def test_a_collection_and_a_login_profile_count(bench, lmod):
+    def choose(version):
+        bench.write(f"OUT/modules/app/{version}.lua", f'setenv("SPEED", "{version}")')
+        saves = f". /etc/profile.d/lmod.sh; module load app/{version} && module save mine"
+        subprocess.run(["bash", "-c", saves], check=True)
+        bench.write("OUT/home/.bash_profile", f"{lmod} use OUT/modules; module load app/{version}")
+
+    choose(1)
+    bench.write("login.sh", "#!/bin/bash -l\nsleep 0.2; echo rate: $SPEED")
+    bench.configure(f"""
+        repeats: 1
+        kernels:
+          collection: {{setup: '{lmod} restore mine', run: 'echo rate: $SPEED', metrics: RATE}}
+          login: {{run: ./login.sh, metrics: RATE}}
+    """)
+    assert bench.rates() == [1, 1] and not bench.due()
+    choose(2)
+    assert bench.rates() == [2, 2]
+
+
+def test_data_behind_a_variable_that_a_setup_sets_counts(bench):
+    bench.write("OUT/variables.sh", "export DATA=$(cat OUT/where)")
+    bench.write("OUT/where", "OUT/data")
+    bench.write("OUT/data/deck", "rate: 1")
+    bench.kernel("setup: . OUT/variables.sh, run: 'sleep 0.2; cat $DATA/deck'")
+    assert bench.rates() == [1]
+    bench.write("OUT/data/unrelated", "")
+    assert not bench.due()
+    bench.write("OUT/data/deck", "rate: 2")
+    assert bench.due() == {"k": "deck changed"}
+
+
+@pytest.mark.parametrize(
+    "place", ["setup: . ./variables.sh, run: solver", "run: sh go.sh, sources: variables.sh"]
+)
+def test_what_appears_in_a_folder_that_was_put_first_on_a_search_path_counts(bench, place):
+    bench.compile("OUT/lib/librate.so", gives(1), "-shared")
+    bench.compile("OUT/bin/solver", LINGERS, "-LOUT/lib", "-lrate")
+    bench.write("variables.sh", "export PATH=OUT/first:$PATH LD_LIBRARY_PATH=OUT/first:OUT/lib")
+    bench.write("go.sh", ". ./variables.sh; solver")
+    bench.write("OUT/first/unrelated", prints(0))
+    bench.kernel(place)
+    assert bench.rates() == [1]
+    bench.write("OUT/first/unrelated", prints(9))
+    assert not bench.due()
+    bench.compile("OUT/first/librate.so", gives(2), "-shared")
+    assert bench.due() == {"k": f"librate.so is new in {bench.out}/first"}
+    assert bench.rates() == [2]
+    bench.compile("OUT/first/solver", LINGERS + gives(3))
+    assert bench.rates() == [3]
+
+
+@pytest.mark.parametrize(
+    "run",
+    ["PYTHONPATH=$(cat OUT/where) python3 -B main.py", "python3 -B pool.py"],
+    ids=["replaced path", "forked worker"],
+)
+def test_an_import_counts_that_python_cannot_list_at_its_end(bench, monkeypatch, run):
+    monkeypatch.setenv("PYTHONPATH", str(bench.out / ("code" if "pool" in run else "other")))
+    bench.write("OUT/where", "OUT/code")
+    bench.write("OUT/code/mine.py", "rate_ = 1")
+    bench.write("main.py", "import mine, time; time.sleep(0.2); print('rate:', mine.rate_)")
+    worker = "def work(_):\n    import mine\n    return mine.rate_\n"
+    pool = "with multiprocessing.Pool(1) as pool: print('rate:', *pool.map(work, [0]))"
+    bench.write("pool.py", f"import multiprocessing\n{worker}{pool}")
+    bench.kernel(f"run: {run}")
+    assert bench.rates() == [1] and not bench.due()
+    bench.write("OUT/code/mine.py", "rate_ = 22")
+    assert bench.rates() == [22]
+
+
+def test_a_pattern_that_a_script_only_compares_with_names_no_data(bench):
+    bench.write("OUT/data/file", "")
+    compares = "case $PWD in\n  /*/x | OUT/data/*) ;;\n  /etc/*) ;; esac; [[ $PWD == /* || $PWD == /etc/* ]]"
+    bench.write("go.sh", f"#!/bin/bash\n{compares}; echo rate: 1")
+    bench.kernel("run: ./go.sh")
+    assert bench.rates() == [1]
+    (entry,) = bench.project().read_index().runs
+    questions = [
+        question for answers in read_run(Path("store"), entry.name).software.values() for question in answers
+    ]
+    assert not [question for question in questions if re.match(r"folder:|file:/etc/|.*/data/", question)]
