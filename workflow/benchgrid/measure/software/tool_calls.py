@@ -14,8 +14,8 @@ from benchgrid.measure.software.lookout import Process
 _LINKER = re.compile(r"(.*[/-])?(ld(\.\w+)?|lld|mold)")
 _GCC = re.compile(r"(.*[/-])?(gcc|g\+\+|cc|c\+\+)(-\d+)?")
 _PKG_CONFIG = re.compile(r"(.*[/-])?(pkg-config|pkgconf)")
-_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|C|cu|hip)")
-_FORTRAN = re.compile(r"(?i).*\.(f|for|ftn|fpp|f\d\d|cuf)")
+_FORTRAN = re.compile(r".*\.(?i:f|for|ftn|fpp|f\d\d|cuf)")
+_SOURCE = re.compile(rf".*\.(c|cc|cpp|cxx|C|cu|hip)|{_FORTRAN.pattern}")
 _INCLUDED = re.compile(rb"""(?im)^[ \t]*#?[ \t]*include[ \t]*[<"']([^>"'\n\0]+)""")
 _USED = re.compile(rb"(?im)^[ \t]*use\b(?:[ \t]*,[ \t]*non_intrinsic)?[ \t:]*(\w+)")
 _FIND_HEADERS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "INCLUDE")
@@ -29,19 +29,14 @@ _SYSTEM_PACKAGES = (
 
 def libraries_of(processes: Sequence[Process]) -> Iterator[str]:
     """A shared one counts by the link that the linker found, since that may come to lead to a newer one."""
-    for process in (
-        each for each in processes if is_compiler(each.program) or _LINKER.fullmatch(each.program)
-    ):
+    for process in filter(_may_link, processes):
         yield from (os.path.join(process.folder, word) for word in process.arguments if word.endswith(".a"))
         folders = _folders(process, ("-L",), ("LIBRARY_PATH",))
         may_be_static = any(word.endswith("static") for word in process.arguments)
         for name in _values(process, ("-l",)):
-            files = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
-            found = [
-                path for folder in folders for file in files if os.path.isfile(path := f"{folder}/{file}")
-            ]
-            yield from found[:1]
-            yield from [path for path in found if path.endswith(".a")][:1] if may_be_static else ()
+            yield _first([name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"], folders)
+            if may_be_static:
+                yield _first([f"lib{name}.a"], folders)
 
 
 def headers_of(processes: Sequence[Process]) -> Iterator[str]:
@@ -51,9 +46,7 @@ def headers_of(processes: Sequence[Process]) -> Iterator[str]:
         if is_compiler(process.program) and not _reports_its_headers(process):
             options = ("-I", "-iquote", "-isystem", "-J", "-module")
             folders = (process.folder, *_folders(process, options, _FIND_HEADERS), *SYSTEM_HEADERS)
-            named = (
-                word for word in process.arguments if _SOURCE.fullmatch(word) or _FORTRAN.fullmatch(word)
-            )
+            named = filter(_SOURCE.fullmatch, process.arguments)
             sources.setdefault(folders, set()).update(os.path.join(process.folder, word) for word in named)
     names_in = cache(_names_in)
     for folders, found in sources.items():
@@ -61,8 +54,7 @@ def headers_of(processes: Sequence[Process]) -> Iterator[str]:
         while waiting:
             beside = os.path.dirname(file := waiting.pop())
             for name in names_in(file):
-                places = (os.path.join(folder, name) for folder in (beside, *folders))
-                for path in worth_recording([next(filter(os.path.isfile, places), "")]):
+                for path in worth_recording([_first([name], (beside, *folders))]):
                     if path not in found:
                         found.add(path)
                         waiting.append(path)
@@ -81,6 +73,16 @@ def packages_of(processes: Sequence[Process], programs: Iterable[str], words: It
         for folder in (*folders_of(search_path), *of_the_system):
             files = {path.stem: str(path) for path in Path(folder).glob("*.pc")} | files
         yield from (files[name] for name in names & files.keys())
+
+
+def _may_link(process: Process) -> bool:
+    return is_compiler(process.program) or bool(_LINKER.fullmatch(process.program))
+
+
+def _first(names: Sequence[str], folders: Sequence[str]) -> str:
+    """Empty if no folder has such a file that can be read."""
+    paths = (os.path.join(folder, name) for folder in folders for name in names)
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)), "")
 
 
 def _reports_its_headers(compiler: Process) -> bool:
