@@ -1,6 +1,7 @@
 """`benchgrid ab` on programs that print their time, so that no verdict depends on this machine."""
 
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -155,6 +156,21 @@ def test_large_files_modes_and_links_are_each_sides_own_and_in_place_folders_are
     (row,), _ = ask(project, "ab", "HEAD~", "HEAD", "--max-repeats", 6, status=1)
     assert (row["verdict"], row["baseline"], row["value"]) == ("regression", 1, 2), row["detail"]
     assert 6 <= (project.path / "scratch/log").read_text().count("executable") <= 10
+
+
+def test_a_file_in_place_is_named_as_not_compared(project):
+    project.configure(f"""
+        kernels:
+          k:
+            in_place: [deck]
+            run: cat deck
+            {TIME}
+    """)
+    commit(project.path, {"deck": "time: 1"})
+    commit(project.path, {"deck": "time: 2"})
+    _, words = ask(project, "ab", "HEAD~", "HEAD")
+    assert "Nothing was measured" in words
+    assert re.search(r"Not compared, .* in_place:\s+deck", words)
 
 
 def test_mistakes_are_named_before_anything_is_measured(project):

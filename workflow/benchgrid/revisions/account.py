@@ -39,6 +39,8 @@ def of_comparison(comparison: Comparison, rows: Sequence[Row]) -> Account:
     notes += [Note(f"{row.cell}: {row.detail}") for row in rows if row.verdict == "skipped"]
     if measured and (same := sum(row.detail == SAME for row in rows)):
         notes.append(Note(f"Not measured, since none of their files differ: {_cells(same)}."))
+    if shared := sorted({path for compared in comparison.cells for path in compared.task.in_place}):
+        notes.append(Note("Not compared, since both revisions use today's files in in_place:", shared))
     notes.append(Note(f"Base is {base}, and new is {new}."))
     return Account(_conclusion(comparison, rows), broken, table if measured else (), notes)
 
