@@ -63,10 +63,12 @@ class Row:
             self.theirs[peer].append(figure)
 
     def rivals(self):
-        """The best two peers, unless the second is far behind."""
+        """The peers that stay in the race, the best first. One slow round must not put a peer out."""
         medians = {peer: statistics.median(x) for peer, x in self.theirs.items() if len(x) == len(self.ours)}
-        best = sorted(medians, key=medians.get, reverse=True)[:2]
-        return [peer for peer in best if medians[peer] >= 0.9 * medians[best[0]]]
+        ranked = sorted(medians, key=medians.get, reverse=True)
+        if len(self.ours) < FEWEST_ROUNDS:
+            return ranked
+        return [peer for peer in ranked[:2] if max(self.theirs[peer]) >= 0.9 * medians[ranked[0]]]
 
     def ratios(self):
         """Round by round, since a machine's speed drifts."""
