@@ -208,6 +208,14 @@ def test_a_long_history_has_a_line_for_each_of_ten_machines():
     assert [track.name for track in picture.tracks] == [f"m{m}" for m in range(10)]
 
 
+def test_a_step_on_one_machine_pushes_no_other_out_of_the_history():
+    stepped = nightly([1] * 12 + [2] * 12, machine="m0", params={"size": "1"})
+    steady = [nightly([1] * 24, machine=f"m{m}", params={"size": "2"}) for m in range(10)]
+    [picture] = pictures("history", project(stepped, *steady))
+    assert [track.name.split()[0] for track in picture.tracks] == [f"m{m}" for m in range(10)]
+    assert picture.tracks[0].steps
+
+
 @pytest.mark.parametrize(
     ("params", "titles"),
     [

@@ -180,13 +180,15 @@ def _regressions(rows: list[Row], trails: DataFrame, palette: Palette) -> Iterat
 
 
 def _fitting(rows: list[Row]) -> list[Row]:
-    """The series that stepped come first, and then the largest sizes and counts."""
+    """Each machine gets a line. Series that stepped come first, and then the largest sizes and counts."""
     most = _MOST_LONG_TRACKS if rows[0].runs > _MOST_MARKERS else _MOST_TRACKS
-    most = max(most, min(len({row.machine for row in rows}), _MOST_TRACKS))  # a line for each machine
+    most = max(most, min(len({row.machine for row in rows}), _MOST_TRACKS))
     if len(rows) <= most:
         return _in_blocks(rows)
     ends = {id(row) for row in at_the_ends(rows, all_lines(rows))}
-    return sorted(_in_blocks(rows), key=lambda row: (not _has_stepped(row), id(row) not in ends))[:most]
+    ranked = sorted(_in_blocks(rows), key=lambda row: (not _has_stepped(row), id(row) not in ends))
+    firsts = {id(own[0]) for own in grouped(ranked, lambda row: row.machine).values()}
+    return sorted(ranked, key=lambda row: id(row) not in firsts)[:most]
 
 
 def _in_blocks(rows: list[Row]) -> list[Row]:
