@@ -38,7 +38,10 @@ def are_needed(task: Task, words: frozenset[str]) -> bool:
 
 
 class Glances:
-    """The last one counts. It comes in the repeat's second half, and so sees past a short first phase."""
+    """The last one counts. It comes in the repeat's second half, and so sees past a short first phase.
+
+    If it finds no worker, the one before counts, since a launcher may take a while to end after its ranks.
+    """
 
     def __init__(self, task: Task) -> None:
         self.due = _FIRST
@@ -48,18 +51,20 @@ class Glances:
         # Ranks that srun starts are not our children, but they have the repeat's own TMPDIR.
         self._mark = f"TMPDIR={os.environ['TMPDIR']}"
         self._workers: list[Worker] = []
+        self._workers_before: list[Worker] = []
 
     def look(self, elapsed: float) -> None:
-        self.due, self._workers = 2 * elapsed, []
+        self.due, self._workers_before, self._workers = 2 * elapsed, self._workers, []
         children = set(map(str, descendants(os.getpid())))
         for pid in filter(str.isdigit, set(os.listdir("/proc")) - self._earlier):
             with suppress(OSError):  # it has ended, or is another user's
                 variables = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
-                if pid in children or self._mark in variables:
+                is_ending = not Path(f"/proc/{pid}/cmdline").read_bytes()  # its variables are gone too
+                if not is_ending and (pid in children or self._mark in variables):
                     self._note(pid, variables, elapsed)
 
     def _note(self, pid: str, variables: list[str], elapsed: float) -> None:
-        is_traced = "LD_DEBUG=libs" in variables or not any(variables)  # one that is ending shows none
+        is_traced = "LD_DEBUG=libs" in variables or not any(variables)  # one that is starting shows none
         if not is_traced and LAUNCHER.fullmatch(name := read(f"/proc/{pid}/comm")):
             self.untraced = name
         if threads := list(self._busy_threads(pid, elapsed)):
@@ -73,17 +78,17 @@ class Glances:
                 yield os.sched_getaffinity(int(thread))
 
     def mismatch(self) -> str:
-        needs = self._task.needs
+        needs, workers = self._task.needs, self._workers or self._workers_before
         if not promises_placement(self._task) and not needs.threads:
             return ""
         # With 1, or in several workers, a script may well make room for other threads or processes.
-        if needs.threads and len(self._workers) <= needs.ranks_per_node:
-            for count in {worker.omp_num_threads for worker in self._workers} - {str(needs.threads), "1", ""}:
+        if needs.threads and len(workers) <= needs.ranks_per_node:
+            for count in {worker.omp_num_threads for worker in workers} - {str(needs.threads), "1", ""}:
                 return (
                     f"the cell has threads: {needs.threads}, but `run` gave the program {_COUNT}={count}; "
                     "remove that line, since `threads` sets it"
                 )
-        threads = [cpus for worker in self._workers for cpus in worker.threads]
+        threads = [cpus for worker in workers for cpus in worker.threads]
         if (had := len(set().union(*threads))) < min(len(threads), self._wanted):
             return f"the cell has {self._wanted} CPUs on a node, but `run` confined its work to {had} of them"
         return ""
