@@ -59,8 +59,8 @@ class Glances:
         for pid in filter(str.isdigit, set(os.listdir("/proc")) - self._earlier):
             with suppress(OSError):  # it has ended, or is another user's
                 variables = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
-                is_ending = not Path(f"/proc/{pid}/cmdline").read_bytes()  # its variables are gone too
-                if not is_ending and (pid in children or self._mark in variables):
+                is_ours = pid in children or self._mark in variables
+                if is_ours and read(f"/proc/{pid}/cmdline"):  # one that is ending has none, nor variables
                     self._note(pid, variables, elapsed)
 
     def _note(self, pid: str, variables: list[str], elapsed: float) -> None:
