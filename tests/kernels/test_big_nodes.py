@@ -74,6 +74,15 @@ def test_an_opencl_gpu_is_not_believed_about_its_cache(request_for, monkeypatch)
     assert Caches.at_most(16 * KIB, 2 * GIB).largest == 32 * MIB
 
 
+def test_nvidias_slot_is_the_device_number_of_its_pci_address(request_for):
+    request_for("triad", backend="opencl")
+    from benchgrid.kernels.devices import opencl
+
+    # As an H100 at 0000:00:06.0 gives them, with driver 580.
+    h100 = Names(extensions="cl_nv_device_attribute_query", pci_bus_id_nv=0, pci_slot_id_nv=6)
+    assert opencl._pci_address(h100) == "*:00:06.0"
+
+
 def test_a_run_says_which_level_holds_its_data(sysfs, measure):
     sysfs(os.cpu_count(), (4, 1), (64, 1))
     holders = [measure("triad", size=size, workers=1)["fits_in"] for size in (100, 200, 1000, 5000, 9000)]

@@ -20,14 +20,16 @@ from benchgrid.kernels.devices.cuda import DIALECT, HOLD
 
 BUILDS = {
     "peak": peak.build,
-    "gemm": gemm.build,
+    **{f"gemm {width}": lambda device, width=width: gemm.build(device, width) for width in gemm.TILES},
     "pairs": pairs.build,
     "eemumu": eemumu.build,
     "particles": lambda device: particles.build(device, device.precision),
     "spmv": lambda device: spmv.build(device, 1, False, 4),
     "complex spmv": lambda device: spmv.build(device, 8, True, 8),
     **{
-        name: lambda device, operation=operation: streams.build(operation, device)
+        name: lambda device, operation=operation: streams.build(
+            operation, device, max(streams.ITEM_BYTES) // device.precision.bytes
+        )
         for name, operation in {"triad": triad.TRIAD, **vector.OPERATIONS}.items()
     },
 }
@@ -195,7 +197,8 @@ def stand_in(monkeypatch):
 def test_library_calls_get_the_right_pointers_and_strides(stand_in, measure, kernel, params, precision):
     report = measure(kernel, precision, "cuda", size=37, **params)
     assert report.faults == []
-    assert {line["value"] for line in report.all("time")} == {0.004}
+    by_events = {line["value"] == 0.004 for line in report.all("time")}
+    assert by_events == {params.get("path") != "pageable"}  # much of a pageable copy is the host's work
     assert report["driver"] == "CUDA 12.4"
 
 

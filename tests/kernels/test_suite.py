@@ -109,7 +109,7 @@ def test_broken_cpu_code_is_caught(measure, monkeypatch, kernel):
         ("triad", "i < size; i += GROUP)", "i < size - 1; i += GROUP)"),
         ("gemm", "k < DEPTH", "k < DEPTH - 1"),
         ("spmv", "entry < stop", "entry < stop - (row == 7)"),
-        ("pairs", "j < size", "j < size - 1"),
+        ("pairs", "j < packs", "j < packs - 1"),
         ("particles", "if (high - low < 3)", "if (0)"),
         ("eemumu", "+ event % PAGE", "+ (event + 1) % PAGE"),
     ],

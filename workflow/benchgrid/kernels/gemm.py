@@ -26,8 +26,11 @@ HALF_PRECISION_BACKENDS = ("cuda", "torch")
 GPU_ORDER = 8192
 PERIOD = 65521
 """The inputs repeat a seeded pattern of this prime length, which makes them quick to write."""
-TILE = 64
-"""The side of the block of C that one work group computes."""
+TILES = {64: 16, 128: 8}
+"""The widths of the block of C that one work group computes, and how many terms it loads at a time.
+
+The larger needs fewer loads, and the smaller spreads a small matrix over more of a GPU.
+"""
 
 
 @dataclass(frozen=True)
@@ -89,12 +92,12 @@ class Problem:
             write(0, side)
         return a, b, c
 
-    def case(self, variant: str, timer: Timer, a: Array, b: Array, reset: Callable, read: Callable) -> Case:
+    def case(self, variants: dict[str, Timer], a: Array, b: Array, reset: Callable, read: Callable) -> Case:
         def check(_: Timer) -> Check:
             return self._check(*map(self.of_view, (a, b, read())))
 
         traffic = 3 * self.size**2 * self.precision.bytes
-        return Case({variant: timer}, reset, check, self.size, 2 * self.size**3, traffic, footprint=traffic)
+        return Case(variants, reset, check, self.size, 2 * self.size**3, traffic, footprint=traffic)
 
     def _check(self, a: Array, b: Array, c: Array) -> Check:
         """Freivalds' test in fp64, without the BLAS: C x against A (B x), which covers every element of C."""
@@ -136,7 +139,7 @@ def on_cpu(request: Request, team: Team) -> Iterator[Case]:
     require_memory(problem.host_bytes)
     a, b, c = problem.matrices(team)
     timer = host_timer(*_commands(problem, np.matmul, (a, b, c), np))
-    case = problem.case("BLAS", timer, a, b, lambda: c.fill(np.nan), lambda: c)
+    case = problem.case({"BLAS": timer}, a, b, lambda: c.fill(np.nan), lambda: c)
 
     def check(timer: Timer) -> Check:
         # A cell without `threads` would be taken to have used the whole node.
@@ -146,22 +149,24 @@ def on_cpu(request: Request, team: Team) -> Iterator[Case]:
     yield replace(case, check=check, facts={"blas": blas, "cores": str(count_cores(team.cpus))})
 
 
-def build(device: Device) -> Any:
-    return device.build(device_code(__file__), TILE=TILE)
+def build(device: Device, width: int) -> Any:
+    return device.build(device_code(__file__), TILE=width, DEPTH=TILES[width])
 
 
 def on_device(request: Request, device: Device) -> Iterator[Case]:
-    problem = Problem.of(request, 2048 if device.lanes == 1 else 512)
+    problem = Problem.of(request, 4096 if device.lanes == 1 else 512)
     device.require(*[problem.matrix_bytes] * 3, host=problem.host_bytes)
     a, b, c = problem.matrices()
     buffers = [device.upload(matrix) for matrix in (a, b, c)]
     part, side = problem.part, problem.side
     layout = (part.start * (side + 1), part.step * side, part.step)
-    groups = blocks(problem.size, TILE) ** 2
-    timer = device.timer(device.launcher(build(device), "gemm", groups, problem.size, *layout, *buffers))
+    variants = {}
+    for width in TILES:
+        groups = blocks(problem.size, width) ** 2
+        launch = device.launcher(build(device, width), "gemm", groups, problem.size, *layout, *buffers)
+        variants[f"tiles of {width}"] = device.timer(launch)
     yield problem.case(
-        "tiled",
-        timer,
+        variants,
         a,
         b,
         lambda: device.write(buffers[2], c),
@@ -177,8 +182,7 @@ def on_cuda(request: Request, device: Cuda) -> Iterator[Case]:
     buffers = [device.upload(precision.pack(matrix)).reshape(matrix.shape) for matrix in (a, b, c)]
     timer = device.timer(*_commands(problem, device.multiplier(), buffers, device.cupy))
     yield problem.case(
-        "cuBLAS",
-        timer,
+        {"cuBLAS": timer},
         a,
         b,
         lambda: device.write(buffers[2], precision.pack(c)),
@@ -193,4 +197,6 @@ def on_torch(request: Request, backend: Torch) -> Iterator[Case]:
     tensors = [backend.upload(matrix) for matrix in (a, b, c)]
     left, right, out = map(problem.of_view, tensors)
     timer = backend.timer(lambda: backend.torch.mm(left, right, out=out))
-    yield problem.case("torch", timer, a, b, lambda: out.fill_(np.nan), lambda: backend.download(tensors[2]))
+    yield problem.case(
+        {"torch": timer}, a, b, lambda: out.fill_(np.nan), lambda: backend.download(tensors[2])
+    )

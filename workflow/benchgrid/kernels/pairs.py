@@ -12,10 +12,11 @@ from .core.model import Case, Check, Request, Skipped, Timer
 from .core.numbers import PRECISION, Array, Precision, blocks, padded, relative_error, seeded
 from .cpu.ir import Function, Variable
 from .cpu.team import Step, Team
-from .devices.base import GROUP, Device, device_code, joint_timer
+from .devices.base import GROUP, PACK_BYTES, Device, device_code, joint_timer
 
 HOST_SIZE = 2**15
-GPU_SIZE = 2**22
+GROUPS_PER_UNIT = 8
+"""On a GPU by default. Every unit gets the same work, also if up to eight GPUs share it."""
 CHAINS = 8
 """Vectors of sums in flight on a CPU. They must number the adders times their latency."""
 UNROLL = 4
@@ -87,16 +88,18 @@ def _devices(request: Request, first: Device) -> list[Device]:
 def on_device(request: Request, first: Device) -> Iterator[Case]:
     """Each device holds all of b and an equal share of a."""
     precision, devices = PRECISION[request.precision], _devices(request, first)
-    size = request.count("size", GPU_SIZE) if first.lanes == 1 else _host_size(request)
-    groups = blocks(size, GROUP * DEVICE_CHAINS * len(devices))
-    share, dtype = groups * GROUP * DEVICE_CHAINS, precision.dtype
+    block, pack = GROUP * DEVICE_CHAINS, PACK_BYTES // precision.bytes
+    on_gpu = first.lanes == 1
+    size = request.count("size", GROUPS_PER_UNIT * first.units * block) if on_gpu else _host_size(request)
+    groups, packs = blocks(size, block * len(devices)), blocks(size, pack)
+    share, dtype = groups * block, precision.dtype
     for device in devices:
         device.require(size * precision.bytes, *[share * precision.bytes] * 2, host=96 * size)
     a, b = _inputs(precision, size)
     outs = [(device, device.empty(share, dtype)) for device in devices]
     work = []
     for (device, out), part in zip(outs, padded(a, share * len(devices)).reshape(-1, share), strict=True):
-        arguments = (size, device.upload(part), device.upload(b), out)
+        arguments = (packs, device.upload(part), device.upload(padded(b, packs * pack)), out)
         work.append(
             (device, device.launcher(build(device), "sums", groups, *arguments, group=GROUP // device.lanes))
         )

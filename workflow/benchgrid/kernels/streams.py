@@ -26,8 +26,8 @@ UNROLL = 4
 """Vectors in a turn of the CPU's loop."""
 SUM_BLOCK = 8192
 """Elements summed apart before they join the total, which would otherwise swallow them in fp32."""
-PER_ITEM = 4
-"""Elements for each work item of a device."""
+ITEM_BYTES = (8, 16, 32)
+"""What each work item of a device may take of an array. Faster memory needs more loads in flight."""
 _SLOT = 32  # elements between workers' partial sums, which keeps them on separate cache lines
 
 
@@ -199,19 +199,17 @@ def on_cpu(operation: Operation, request: Request, team: Team) -> Case:
     return problem.case(variants, lambda: fill(out, start), lambda: out, team)
 
 
-def build(operation: Operation, device: Device) -> Any:
-    return device.build(device_code(__file__), FORMULA=operation.device_formula, PER_ITEM=PER_ITEM)
+def build(operation: Operation, device: Device, per_item: int = 1) -> Any:
+    return device.build(device_code(__file__), FORMULA=operation.device_formula, PER_ITEM=per_item)
 
 
 def on_device(operation: Operation, request: Request, device: Device) -> Case:
     problem = Problem.of(operation, request, device.caches)
     size, dtype = problem.size, problem.precision.dtype
     device.require(*[problem.array_bytes] * operation.arrays, host=problem.array_bytes)
-    program = build(operation, device)
     x, y = (device.upload(problem.whole(pattern)) for pattern in (problem.x, problem.y))
-    groups = blocks(size, GROUP * PER_ITEM)
     if operation.into == "sum":
-        groups = min(groups, 32 * device.units)
+        program, groups = build(operation, device), min(blocks(size, 4 * GROUP), 32 * device.units)
         partial, total = device.empty(groups, dtype), device.empty(1, dtype)
         timer = device.timer(
             device.launcher(program, "partial_sums", groups, size, groups, x, y, partial),
@@ -226,9 +224,13 @@ def on_device(operation: Operation, request: Request, device: Device) -> Case:
 
     in_place = operation.into == "y"
     out, start = (y, problem.y) if in_place else (device.empty(size, dtype), np.full(PERIOD, np.nan, dtype))
-    timer = device.timer(device.launcher(program, "elementwise", groups, size, x, y, out, *problem.scalars))
+    variants = {}
+    for per_item in (count // dtype.itemsize for count in ITEM_BYTES):
+        program, groups = build(operation, device, per_item), blocks(size, GROUP * per_item)
+        launch = device.launcher(program, "elementwise", groups, size, x, y, out, *problem.scalars)
+        variants[f"{per_item} per item"] = device.timer(launch)
     return problem.case(
-        {"elementwise": timer},
+        variants,
         lambda: device.write(out, problem.whole(start)),
         lambda: device.download(out, size, dtype),
     )

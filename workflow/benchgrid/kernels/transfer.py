@@ -14,7 +14,7 @@ from .core.model import Case, Check, Request, Skipped, Timer
 from .core.numbers import PRECISION, Array, Precision, relative_error, seeded
 from .core.topology import cpus_near
 from .cpu.team import Team
-from .devices.base import Device
+from .devices.base import Command, Device
 
 DEFAULT_SIZE = 5_000_000
 _CHECK_BYTES = 32  # for each element, to generate and compare it
@@ -115,15 +115,18 @@ def _host_copies(device: Device, path: str, sent: Array) -> Iterator[Case]:
     buffer = device.empty(*shape)
     host = device.pinned(*shape) if path == "pinned" else np.empty(*shape)
     host[:] = sent
-    timer = device.timer(device.writer(buffer, host))
+
+    def timer_of(copy: Command) -> Timer:
+        # The host copies pageable memory to or from the driver's own buffer, which no device's clock sees.
+        return device.timer(copy) if path == "pinned" else host_timer(copy, device.finish)
+
+    timer = timer_of(device.writer(buffer, host))
     up = _case(
         path, sent, timer, lambda: device.spoil(buffer, *shape), lambda: device.download(buffer, *shape)
     )
     yield replace(up, labels={"direction": "to_device"})
     device.write(buffer, sent)
-    down = _case(
-        path, sent, device.timer(device.reader(host, buffer)), lambda: host.fill(np.nan), lambda: host
-    )
+    down = _case(path, sent, timer_of(device.reader(host, buffer)), lambda: host.fill(np.nan), lambda: host)
     yield replace(down, labels={"direction": "to_host"})
 
 

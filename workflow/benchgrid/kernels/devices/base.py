@@ -20,6 +20,8 @@ Buffer = Any
 Command = Callable[[], Any]
 """Queues work on a device without waiting for it."""
 GROUP = 256
+PACK_BYTES = 16
+"""The most that a work item of a GPU loads with one instruction."""
 
 
 def device_code(module_file: str, stem: str = "") -> str:
@@ -31,11 +33,16 @@ def device_code(module_file: str, stem: str = "") -> str:
 def full_source(
     dialect: str, source: str, precision: Precision, lanes: int, defines: Mapping[str, object]
 ) -> str:
-    """`real` is the precision's type, and `wide` is a vector of `lanes` of them."""
+    """`real` is the precision's type, and `wide` is a vector of `lanes` of them.
+
+    A `pack` holds PACK of them, and is loaded at once.
+    """
     wide = f"{precision.ctype}{lanes if lanes > 1 else ''}"
     lines = [
         f"typedef {precision.ctype} real;",
         f"typedef {wide} wide;",
+        f"#define PACK {PACK_BYTES // precision.bytes}",
+        f"typedef struct __attribute__((aligned({PACK_BYTES}))) {{ real at[PACK]; }} pack;",
         f"#define GROUP {GROUP}",
         "#define GLOBAL_ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)",
         *(f"#define {name} {value}" for name, value in defines.items()),

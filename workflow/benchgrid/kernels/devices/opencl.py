@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,9 @@ from .base import GROUP, Buffer, Command, Device, full_source
 # PyOpenCL's own caches fail in a read-only home, and drivers keep their own.
 os.environ["PYOPENCL_NO_CACHE"] = "1"
 import pyopencl as cl
+
+# NVIDIA's compiler has a remark on every kernel, which would stand in each run's output.
+warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 
 DIALECT = """
 #ifdef cl_khr_fp64
@@ -144,7 +148,7 @@ def _pci_address(device: Any) -> str:
     """Each vendor has its own extension for it."""
     extensions = device.extensions.split()
     if "cl_nv_device_attribute_query" in extensions:
-        return f"*:{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv >> 3:02x}.{device.pci_slot_id_nv & 7}"
+        return f"*:{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv:02x}.0"
     if "cl_amd_device_attribute_query" in extensions and not device.type & cl.device_type.CPU:
         place = device.topology_amd
         return f"*:{place.bus & 0xFF:02x}:{place.device:02x}.{place.function}"

@@ -6,6 +6,7 @@
 #define CELL(position) max(0, min((int)(position), (int)side - 1))
 #define WRAPPED(cell) ((cell) < 0 ? (cell) + (int)side : (cell) < side ? (cell) : (cell) - (int)side)
 #define IMAGE(cell) ((cell) < 0 ? (real)side : (cell) < side ? (real)0 : -(real)side)
+#define ADD_UP(sum, parts, first, last) _Pragma("unroll 16") for (int at = first; at < (int)(last); at++) sum += parts[at];
 
 KERNEL void count(ITEM, GLOBAL const real *state, GLOBAL int *cells, GLOBAL int *ranks, GLOBAL int *counts) {
     TAKE(i);
@@ -17,29 +18,34 @@ KERNEL void count(ITEM, GLOBAL const real *state, GLOBAL int *cells, GLOBAL int 
 KERNEL void totals(ITEM, GLOBAL const int *parts, GLOBAL int *sums) {
     TAKE(i);
     int sum = 0;
-    for (int part = 0; part < side; part++) sum += parts[i * side + part];
+    ADD_UP(sum, parts, i * side, (i + 1) * side)
     sums[i] = sum;
 }
 
-KERNEL void find_starts(ITEM, GLOBAL int *counts, GLOBAL const int *lines, GLOBAL const int *planes,
+// Each cell adds up for itself. An item for each line of cells would add less, but leave most of a GPU idle.
+KERNEL void find_starts(ITEM, GLOBAL const int *counts, GLOBAL const int *lines, GLOBAL const int *planes,
                         GLOBAL int *starts) {
-    TAKE(line);
+    TAKE(cell);
+    const int line = (int)cell / (int)side, plane = line / (int)side;
     int start = 0;
-    for (int plane = 0; plane < line / side; plane++) start += planes[plane];
-    for (int earlier = line / side * side; earlier < line; earlier++) start += lines[earlier];
-    for (i64 cell = line * side; cell < (line + 1) * side; cell++) {
-        start += counts[cell];
-        starts[cell + 1] = start;
-        counts[cell] = 0;
-    }
+    ADD_UP(start, planes, 0, plane)
+    ADD_UP(start, lines, plane * side, line)
+    ADD_UP(start, counts, line * side, cell + 1)
+    starts[cell + 1] = start;
 }
 
 // States are moved as integers: a particle's number would be a subnormal real, which a GPU may flush to zero.
 KERNEL void scatter(ITEM, GLOBAL const BITS *state, GLOBAL BITS *ordered, GLOBAL const int *cells,
-                    GLOBAL const int *ranks, GLOBAL const int *starts) {
+                    GLOBAL const int *ranks, GLOBAL const int *starts, GLOBAL int *counts) {
     TAKE(i);
-    const i64 place = starts[cells[i]] + ranks[i];
-    for (int row = 0; row < 7; row++) ordered[row * stride + place] = state[row * stride + i];
+    const int cell = cells[i], rank = ranks[i];
+    const i64 place = starts[cell] + rank;
+    BITS own[7];  // All loads come before any store, since the compiler would not overlap them itself.
+#pragma unroll
+    for (int row = 0; row < 7; row++) own[row] = state[row * stride + i];
+#pragma unroll
+    for (int row = 0; row < 7; row++) ordered[row * stride + place] = own[row];
+    if (rank == 0) counts[cell] = 0;
 }
 
 #define ADD_RUN(own_x, begin, end)                                                             \

@@ -71,7 +71,8 @@ def on_device(request: Request, device: Device) -> Iterator[Case]:
     device.require(*problem.buffer_bytes, host=0)
     buffers = [*map(device.upload, problem.inputs), device.empty(rows, dtype)]
     variants = {}
-    for team in sorted({1, min(32, 1 << (len(problem.values) // rows // 2).bit_length())}):
+    widest = min(32, 1 << (len(problem.values) // rows // 2).bit_length())
+    for team in sorted({1, *(max(1, widest // share) for share in (1, 2, 4))}):
         program = build(device, team, problem.is_complex, problem.starts.itemsize)
         launch = device.launcher(program, "spmv", blocks(rows * team, GROUP), rows, *buffers)
         variants[f"{team} per row"] = device.timer(launch)
