@@ -14,12 +14,13 @@ _MPI_VERSION = re.compile(
 
 
 def compiler_of(build: Seen) -> str:
-    """The program to ask for its version: the last that the build ran, since earlier ones may be probes."""
-    for programs in (build.programs[::-1], build.scripts):
-        for program in programs:
-            if is_compiler(program):
-                return program
-    return ""
+    """The program to ask for its version: the last that the build ran, since earlier ones may be probes.
+
+    A GPU's compiler goes first, because it ends by calling the host's.
+    """
+    compilers = [program for program in (*build.programs[::-1], *build.scripts) if is_compiler(program)]
+    for_gpus = [program for program in compilers if os.path.basename(program) in ("nvcc", "hipcc")]
+    return next(iter(for_gpus + compilers), "")
 
 
 def version_in(output: bytes) -> str:
