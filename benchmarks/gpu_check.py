@@ -14,28 +14,30 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 PACKAGE_ROOT = Path(__file__).resolve().parent.parent / "workflow"
 sys.path.insert(0, str(PACKAGE_ROOT))
 
-from gpu_peers.cuda_driver import data_sheets  # noqa: E402
+from gpu_peers.cuda_driver import admits_one_process, data_sheets  # noqa: E402
 
 from benchgrid.kernels.catalog import KERNELS, PRECISIONS  # noqa: E402
-from benchgrid.measure.counting import nvml, throttling  # noqa: E402
+from benchgrid.measure.counting import gpu_marks, nvml  # noqa: E402
 from benchgrid.measure.counting.energy import EnergyPass, nvml_meters  # noqa: E402
 
 BACKENDS = ("cuda", "opencl", "torch")
 OF_DATA_SHEET, OF_CUBLAS = 0.90, 0.97
 WITH_TARGETS = ("triad", "peak", "gemm")
-# What the default parameters leave untried. Only their answers matter, so they are small.
+# What the default parameters leave untried. Only their answers matter, so they run side by side.
 VARIANTS = (
     *(f"vector op={op} size=1000003" for op in ("add", "axpy", "compound")),
     *(f"gemm view={view} size=333" for view in ("range", "slice")),
     *(f"transfer path={path}" for path in ("pageable", "peer")),
     "pairs devices=2 size=4099",
 )
+SIDE_BY_SIDE = 6
 LONGEST_RUN = 90
 SKIPPED = 77
 NOT_MEANT_TO_RUN = re.compile(r"has no \w+ back end|back end has no ")
@@ -115,11 +117,10 @@ class Check:
         return None
 
     def measure(self, backend, setting, precision):
-        with throttling.watching(nvml.gpus() if backend.is_gpu else ()) as marks:
+        with gpu_marks.watching(nvml.gpus() if backend.is_gpu else ()) as marks:
             outcome = self._kernel(backend, setting, precision)
         if outcome.status != "ok":
-            if not NOT_MEANT_TO_RUN.search(outcome.detail):
-                self._show(backend, setting, precision, outcome.status, outcome.detail)
+            self._show_answer(backend, setting, precision, outcome)
             return
         main = next(
             line for line in outcome.lines if line["metric"] == KERNELS[setting.split()[0]].main_metric
@@ -136,6 +137,18 @@ class Check:
             ratio,
             *marks.values(),
         )
+
+    def check_answers(self, runs):
+        """Most of such a run is Python's start, so one after another they would take minutes."""
+        together = min(SIDE_BY_SIDE, len(os.sched_getaffinity(0)))
+        with ThreadPoolExecutor(1 if admits_one_process(self._args.device) else together) as pool:
+            for run, outcome in zip(runs, pool.map(lambda run: self._kernel(*run), runs), strict=True):
+                self._show_answer(*run, outcome)
+
+    def _show_answer(self, backend, setting, precision, outcome):
+        if not NOT_MEANT_TO_RUN.search(outcome.detail):
+            words = f"error {outcome.value('error'):.2g}" if outcome.status == "ok" else outcome.detail
+            self._show(backend, setting, precision, outcome.status, words)
 
     def _against_target(self, backend, setting, precision, outcome, rate):
         sheet = self._sheets.get(backend.device, {})
@@ -206,17 +219,23 @@ def main(argv):
     if not (backends := list(filter(None, map(check.find, args.backends)))):
         sys.exit(f"{sys.executable} has no back end that runs: it needs CuPy, PyOpenCL or PyTorch")
 
-    def measure_each(settings):
-        for setting in (setting for setting in settings if setting.split()[0] in args.kernels):
-            for backend in backends:
-                for precision in args.precisions:
-                    check.measure(backend, setting, precision)
+    def runs_of(settings):
+        return [
+            (backend, setting, precision)
+            for setting in settings
+            if setting.split()[0] in args.kernels
+            for backend in backends
+            for precision in args.precisions
+        ]
 
     # What matters most goes first, in case time runs out.
-    measure_each(WITH_TARGETS)
+    for run in runs_of(WITH_TARGETS):
+        check.measure(*run)
     for backend in backends:
         check.energy(backend)
-    measure_each([*(kernel for kernel in KERNELS if kernel not in WITH_TARGETS), *VARIANTS])
+    for run in runs_of(kernel for kernel in KERNELS if kernel not in WITH_TARGETS):
+        check.measure(*run)
+    check.check_answers(runs_of(VARIANTS))
     print(", ".join(f"{count} {status}" for status, count in check.counts.items()))
     if not any(backend.is_gpu for backend in backends):
         print("No GPU was found, so all of this ran on the CPU.")

@@ -1,6 +1,7 @@
 """NVIDIA's driver library, which is all that the GPU check needs in order to describe a card."""
 
 import ctypes
+from contextlib import suppress
 
 # Values of CUdevice_attribute.
 _CLOCK_KHZ, _MULTIPROCESSORS, _MEMORY_KHZ, _BUS_BITS, _MAJOR, _MINOR, _FP32_PER_FP64 = (
@@ -12,6 +13,7 @@ _CLOCK_KHZ, _MULTIPROCESSORS, _MEMORY_KHZ, _BUS_BITS, _MAJOR, _MINOR, _FP32_PER_
     76,
     87,
 )
+_COMPUTE_MODE = 20
 _WITH_64_LANES = (60, 70, 72, 75, 80)  # compute capabilities; the others since Maxwell have 128
 
 
@@ -38,6 +40,16 @@ def data_sheets():
         return dict(_data_sheet(cuda, index) for index in range(count.value))
     except OSError:
         return {}
+
+
+def admits_one_process(index):
+    """Whether the card's compute mode keeps a second process out, as on some clusters."""
+    device, mode = ctypes.c_int(), ctypes.c_int()
+    with suppress(OSError):
+        cuda = load()
+        checked(cuda, "cuDeviceGet", ctypes.byref(device), index)
+        checked(cuda, "cuDeviceGetAttribute", ctypes.byref(mode), _COMPUTE_MODE, device)
+    return bool(mode.value)
 
 
 def _data_sheet(cuda, index):

@@ -97,6 +97,7 @@ def test_a_run_that_shared_its_cores_is_no_verdict():
     assert outcome(*PAST, disturbed, rate(12, 100, purpose=CONFIRM)) == ("steady", [])
     assert outcome(*PAST, disturbed, *tonight(12, 0, 50, 50)[1:]) == ("regression", [])
     assert outcome(*PAST, rate(12, 100, marks=SHARED)) == ("unknown", [])
+    assert outcome(*PAST, rate(12, 50, marks={"shared_gpu": "other work ran"})) == ("unknown", WANTED)
     assert outcome(*PAST, rate(12, 50, marks={"throttled": "by its power cap"}))[0] == "regression"
 
 

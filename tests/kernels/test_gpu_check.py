@@ -74,6 +74,15 @@ def test_a_missed_target_fails_the_check_on_pocl():
     assert "MISSED" in done.stdout and "0.000 of the data sheet" in done.stdout
 
 
+def test_the_answers_of_a_kernels_other_forms_are_checked_on_pocl():
+    needs.module("pyopencl")
+    options = "--backends opencl --kernels gemm --precisions fp32 bf16"
+    done = run(BENCHMARKS / "gpu_check.py", *options.split())
+    views = [line.split()[2:7] for line in done.stdout.splitlines() if "view=" in line]
+    assert views == [[f"view={view}", "size=333", "fp32", "ok", "error"] for view in ("range", "slice")]
+    assert done.returncode == 0
+
+
 @pytest.fixture
 def check(monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import needs
-from benchgrid.measure.counting import energy, nvml, throttling
+from benchgrid.measure.counting import energy, gpu_marks, nvml
 from benchgrid.measure.counting.energy import EnergyPass, Meter, nvml_meters, rapl_meters
 from benchgrid.measure.fifos import fresh_fifos
 from benchgrid.measure.hardware import gpu_description
@@ -27,6 +27,24 @@ int nvmlDeviceGetTotalEnergyConsumption(long device, unsigned long long *energy)
 int nvmlDeviceGetCurrentClocksThrottleReasons(long device, unsigned long long *bits) {
     *bits = device == 2 ? looks++, reasons : 1;  /* the first card is idle */
     return 0;
+}
+/* Bit n of `present` and `working` stands for process n on the second card. Process 9 is the MPS server. */
+unsigned long long present, working;
+typedef struct { unsigned pid; unsigned long long memory; unsigned gpu, compute; } process;
+typedef struct { unsigned pid; unsigned long long time; unsigned sm, memory, encoder, decoder; } sample;
+int nvmlDeviceGetComputeRunningProcesses_v2(long device, unsigned *count, process *found) {
+    *count = 0;
+    for (unsigned pid = 0; device == 2 && pid < 10; pid++)
+        if (present >> pid & 1) found[(*count)++] = (process){pid};
+    return 0;
+}
+int nvmlDeviceGetProcessUtilization(long device, sample *found, unsigned *count, unsigned long long since) {
+    for (*count = 0; *count < 10; ++*count)
+        found[*count] = (sample){*count, since, 50 * (working >> *count & 1)};
+    return 0;
+}
+int nvmlSystemGetProcessName(unsigned pid, char *name, unsigned length) {
+    return snprintf(name, length, pid == 9 ? "/usr/bin/nvidia-cuda-mps-server" : "python") < 0;
 }
 """
 
@@ -144,10 +162,41 @@ def test_nvml_gives_the_energy_of_cards_that_count_it(library, clock):
 def test_a_gpu_that_is_held_down_for_a_while_marks_the_run(library, bits, marks):
     looks, reasons = variable(library, "looks"), variable(library, "reasons")
     looks.value, reasons.value = 0, bits
-    with throttling.watching(nvml.gpus(library)) as found:
+    with gpu_marks.watching(nvml.gpus(library)) as found:
         while looks.value < 2:
             threading.Event().wait(0.01)
         reasons.value = 0
+    assert found == marks
+
+
+SHARED = {"shared_gpu": "other work ran on GPU 1"}
+
+
+@pytest.mark.parametrize(
+    ("before", "during", "after", "working", "marks"),
+    [
+        pytest.param([], [2], [], [2], {}, id="alone"),
+        pytest.param([1], [1, 2], [], [1, 2], SHARED, id="a stranger that ends meanwhile"),
+        pytest.param([], [1, 2], [1], [1, 2], SHARED, id="a stranger that starts meanwhile"),
+        pytest.param([1], [1, 2], [1], [2], {}, id="a stranger that only holds memory"),
+        pytest.param([1], [1], [1], [1], {}, id="a stranger on a GPU that the program leaves alone"),
+        pytest.param([9], [2, 9], [9], [9], {}, id="the MPS server"),
+    ],
+)
+def test_other_work_on_its_gpu_marks_the_run(library, before, during, after, working, marks):
+    def put(name, pids):
+        variable(library, name).value = sum(1 << pid for pid in pids)
+
+    looks = variable(library, "looks")
+    put("present", before)
+    put("working", working)
+    with gpu_marks.watching(nvml.gpus(library)) as found:
+        put("present", during)
+        looks.value = 0
+        while looks.value < 2:
+            threading.Event().wait(0.01)
+        put("present", after)
+    put("present", [])
     assert found == marks
 
 
@@ -160,7 +209,7 @@ def test_only_the_cells_own_gpus_are_watched(library, monkeypatch, gpus, visible
     monkeypatch.setattr(nvml, "gpus", lambda: found)
     task = SimpleNamespace(cell=SimpleNamespace(params=()), needs=SimpleNamespace(gpus=gpus), builtin=False)
     env = {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
-    assert [gpu.index for gpu in throttling.gpus_of(task, env)] == watched
+    assert [gpu.index for gpu in gpu_marks.gpus_of(task, env)] == watched
 
 
 def test_amd_gpus_are_described(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.counting import throttling
+from benchgrid.measure.counting import gpu_marks
 from benchgrid.measure.environment import inherited
 from benchgrid.measure.files import snapshots
 from benchgrid.measure.job import Job
@@ -47,8 +47,8 @@ def timed_repeat(
     observation = Observation(job.witness, shell, "run") if observing else None
     command = (observation.shell if observation else shell).repeat(folder, gated=False, env={})
     may_be_moved = observation and are_needed(task, observation.words_of_script)
-    watched_gpus = throttling.gpus_of(task, inherited() | shell.variables)
-    with job.node_to_itself(), throttling.watching(watched_gpus) as marks:
+    watched_gpus = gpu_marks.gpus_of(task, inherited() | shell.variables)
+    with job.node_to_itself(), gpu_marks.watching(watched_gpus) as marks:
         has_ranks = job.id and (task.launcher or has_own_ranks_watched(task))
         may_start_steps = has_ranks or STARTS_STEPS.search(f"{task.launcher} {task.run}")
         bystanders = Bystanders() if may_start_steps else None

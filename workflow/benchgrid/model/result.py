@@ -65,7 +65,7 @@ class Result:
     @property
     def disturbance(self) -> str:
         """Why it is neither a verdict nor a baseline. Other marks, such as a power cap, may be lasting."""
-        return self.marks.get("shared_cores", "")
+        return self.marks.get("shared_cores") or self.marks.get("shared_gpu", "")
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Result, _fields_of_result(self)

@@ -27,7 +27,7 @@ def too_early(history: History) -> Change:
     earlier = len(history.trials) - bool(history.newest.runs)
     notes = [f"{earlier} of the {FEWEST_EARLIER} earlier runs that a verdict needs"]
     if disturbed := sum(bool(run.disturbance) for run in series.runs):
-        notes.append(f"runs that shared their cores do not count ({disturbed})")
+        notes.append(f"runs that shared their cores or GPU do not count ({disturbed})")
     if series.cell.foreign:
         notes.append(f"runs of commits that are not ancestors do not count ({series.cell.foreign})")
     return Change(

@@ -6,6 +6,19 @@ from functools import cache
 from typing import Any
 
 LIBRARY = "libnvidia-ml.so.1"
+_MOST_ENTRIES = 1024
+
+
+class _Process(ctypes.Structure):
+    """nvmlProcessInfo_v2_t"""
+
+    _fields_ = (("pid", ctypes.c_uint), ("memory", ctypes.c_ulonglong), ("instances", ctypes.c_uint * 2))
+
+
+class _Sample(ctypes.Structure):
+    """nvmlProcessUtilizationSample_t"""
+
+    _fields_ = (("pid", ctypes.c_uint), ("time", ctypes.c_ulonglong), ("percentages", ctypes.c_uint * 4))
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,28 @@ class Gpu:
         """A bit for each reason that its clocks are now below their highest."""
         names = "nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"
         return self._number(*names) or 0
+
+    def processes(self) -> set[int]:
+        """Those that have a compute context on it. Empty if the driver does not tell."""
+        entries, count = (_Process * _MOST_ENTRIES)(), ctypes.c_uint(_MOST_ENTRIES)
+        function = getattr(self.nvml, "nvmlDeviceGetComputeRunningProcesses_v2", None)
+        if function is None or function(self.handle, ctypes.byref(count), entries):
+            return set()
+        return {entry.pid for entry in entries[: count.value]}
+
+    def at_work_since(self, moment: float) -> set[int]:
+        """The processes that have run a kernel on it, as far as the driver's samples show."""
+        samples, count = (_Sample * _MOST_ENTRIES)(), ctypes.c_uint(_MOST_ENTRIES)
+        since = ctypes.c_ulonglong(round(moment * 1e6))
+        if self.nvml.nvmlDeviceGetProcessUtilization(self.handle, samples, ctypes.byref(count), since):
+            return set()
+        return {sample.pid for sample in samples[: count.value] if sample.percentages[0]}
+
+    def serves_others(self, pid: int) -> bool:
+        """Whether a process is the server of NVIDIA's MPS, which runs the kernels of its clients."""
+        name = ctypes.create_string_buffer(256)
+        self.nvml.nvmlSystemGetProcessName(pid, name, len(name))
+        return name.value.endswith(b"nvidia-cuda-mps-server")
 
     def uuid(self) -> str:
         text = ctypes.create_string_buffer(96)

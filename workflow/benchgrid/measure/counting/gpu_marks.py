@@ -1,6 +1,7 @@
-"""Whether a GPU's clocks were held down while a program ran."""
+"""Doubts about a program's GPUs: their clocks were held down, or other work ran on them."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -43,18 +44,45 @@ def _is_named(gpu: nvml.Gpu, visible: str) -> bool:
     )
 
 
+class _Watch:
+    """Of one GPU. A process that is on it before or after the program is a stranger.
+
+    That needs no process id to be looked up, which in a container would be that of another process.
+    """
+
+    def __init__(self, gpu: nvml.Gpu) -> None:
+        self._gpu, self._began = gpu, time.time()
+        self._before, self._seen, self._bits = gpu.processes(), set[int](), 0
+
+    def look(self) -> None:
+        self._bits |= self._gpu.clock_reasons()
+        self._seen |= self._gpu.processes()
+
+    def doubts(self) -> dict[str, str]:
+        gpu = self._gpu
+        strangers = {pid for pid in self._before | gpu.processes() if not gpu.serves_others(pid)}
+        if strangers and self._seen <= strangers:  # the program could see this GPU, but took another
+            return {}
+        found = {}
+        if reasons := dict.fromkeys(words for bit, words in _REASONS.items() if self._bits & bit):
+            found["throttled"] = f"GPU {gpu.index} was throttled by {' and '.join(reasons)}"
+        if strangers and strangers & gpu.at_work_since(self._began):
+            found["shared_gpu"] = f"other work ran on GPU {gpu.index}"
+        return found
+
+
 @contextmanager
 def watching(gpus: Sequence[nvml.Gpu]) -> Iterator[dict[str, str]]:
-    """Gives the run's marks, which hold `throttled` afterwards if any of the GPUs was."""
+    """Gives the run's marks, which afterwards hold a sentence for each kind of doubt."""
     marks: dict[str, str] = {}
     if not gpus:
         yield marks
         return
-    seen = dict.fromkeys((gpu.index for gpu in gpus), 0)
+    watches = [_Watch(gpu) for gpu in gpus]
 
     def look() -> None:
-        for gpu in gpus:
-            seen[gpu.index] |= gpu.clock_reasons()
+        for watch in watches:
+            watch.look()
 
     poller = Poller(look, _POLL)
     poller.start()
@@ -62,9 +90,6 @@ def watching(gpus: Sequence[nvml.Gpu]) -> Iterator[dict[str, str]]:
         yield marks
     finally:
         poller.stop()
-    sentences = []
-    for index, bits in seen.items():
-        if reasons := dict.fromkeys(words for bit, words in _REASONS.items() if bits & bit):
-            sentences.append(f"GPU {index} was throttled by {' and '.join(reasons)}")
-    if sentences:
-        marks["throttled"] = ", ".join(sentences)
+    for watch in watches:
+        for kind, sentence in watch.doubts().items():
+            marks[kind] = f"{marks[kind]}, {sentence}" if kind in marks else sentence
