@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+import needs
 from benchgrid.submit import watch
 from support.pbs import PBSCluster
 from support.project import Project
@@ -22,6 +23,7 @@ def no_earlier_cluster():
 
 @pytest.fixture
 def project(tmp_path):
+    needs.view()
     made = Project(tmp_path / "project", tmp_path)
     yield made
     made.clean_up()

@@ -3,12 +3,15 @@
 With BENCHGRID_HIDE_REAL=1, only what a developer's computer has after `make test` counts as installed.
 """
 
+import functools
 import importlib.util
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+from benchgrid.measure.read_only import NO_MEANS, means_for
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -35,6 +38,17 @@ def module(name):
     _skip_if_hidden(name)
     if importlib.util.find_spec(name) is None:
         absent(f"the Python package {name} is not installed")
+
+
+@functools.cache
+def _means_for_a_view():
+    return means_for(str(ROOT))
+
+
+def view():
+    """By default, no program is measured without a read-only view of its project."""
+    if not _means_for_a_view():
+        absent(NO_MEANS)
 
 
 def shared(path):

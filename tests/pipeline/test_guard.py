@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -99,7 +100,7 @@ def test_no_spelling_of_a_project_path_lets_a_program_change_the_file(bench, dat
 
 
 def test_without_a_view_no_spelling_of_a_project_path_is_run(bench, data, writers, no_view):
-    configure(bench, writers)
+    configure(bench, writers, view="if_possible")
     rows = {row["kernel"]: row for row in invoke()}
     assert data.read_text() == "old" and rows.keys() == writers.keys()
     for row in rows.values():
@@ -112,7 +113,40 @@ def test_without_a_view_no_spelling_of_a_project_path_is_run(bench, data, writer
 def test_doctor_says_that_a_machine_has_no_view(bench, no_view):
     configure(bench, {"k": "run: 'true'"})
     output = CliRunner().invoke(app, ["doctor"]).output
-    assert "read-only view: this system offers neither namespaces nor Landlock" in output
+    assert re.search(r"missing +read-only view: this system offers neither .* if_possible", output)
+
+
+def test_without_a_view_no_program_runs_until_the_config_allows_it(bench, data, no_view, monkeypatch):
+    compile_with_settings(bench, "solver", f"echo new >{data}", monkeypatch)
+    kernels = {part: f"{part}: solver, run: 'true'" for part in ("setup", "build", "prepare")}
+    builtin = "use: triad, params: {size: 1000}, precisions: fp64, launcher: env"
+    configure(bench, kernels | {"run": "run: solver", "builtin": builtin})
+    rows = {row["kernel"]: row for row in invoke()}
+    assert data.read_text() == "old" and rows.pop("builtin")["status"] == "ok"
+    for row in rows.values():
+        assert row["status"] == "failed" and "read_only_view: if_possible" in row["detail"], row
+
+
+def test_allowing_cells_without_a_view_keeps_the_others_runs_and_their_view(bench, data, view, monkeypatch):
+    compile_with_settings(bench, "solver", f"echo new >{data}", monkeypatch)
+    configure(bench, {"reader": "run: 'true'"})
+    assert statuses() == {"reader": "ok"}
+    configure(bench, {"reader": "run: 'true'", "writer": "run: solver"}, view="if_possible")
+    assert list(bench.due()) == ["writer"]
+    assert statuses()["writer"] == "failed" and data.read_text() == "old"
+
+
+def test_a_script_that_has_sudo_or_ssh_for_other_occasions_runs_in_the_view(bench, data, view, monkeypatch):
+    compile_with_settings(bench, "solver", f"echo new >{data}", monkeypatch)
+    bench.write("go.sh", 'case $1 in install) sudo cp a b ;; deploy) ssh far ls ;; *) "$1" ;; esac')
+    kernels = {
+        "reader": "build: sh go.sh true, run: sh go.sh true",
+        "build": "build: sh go.sh solver, run: 'true'",
+        "run": "run: sh go.sh solver",
+        "rank": "launcher: env, run: sh go.sh solver",
+    }
+    configure(bench, kernels)
+    assert statuses() == dict.fromkeys(kernels, "failed") | {"reader": "ok"} and data.read_text() == "old"
 
 
 def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, data, view):
@@ -122,7 +156,7 @@ def test_a_variable_that_only_a_compiled_program_reads_is_guarded_too(bench, dat
     assert invoke()[0]["status"] == "failed" and data.read_text() == "old"
 
 
-def test_a_program_that_learns_the_path_from_its_own_settings_cannot_write(bench, namespaces, monkeypatch):
+def test_a_program_that_learns_the_path_from_its_own_settings_cannot_write(bench, view, monkeypatch):
     data = bench.write("result.h5", "old").absolute()
     compile_with_settings(bench, "solver", f"echo new >{data}", monkeypatch)
     kernels = {part: f"{part}: solver, run: 'true'" for part in ("setup", "build", "prepare")}
@@ -214,12 +248,13 @@ def test_behind_a_link_a_cell_can_read_and_use_its_log_and_what_is_in_place(benc
 @pytest.mark.parametrize(
     "move", ["mv a/file b/file", 'python3 -c "import os; os.rename(*os.sys.argv[1:])" a/file b/file']
 )
-def test_a_file_that_moves_between_two_folders_in_place_is_not_copied(bench, view, move):
+def test_a_file_that_moves_between_two_folders_in_place_is_not_copied(bench, data, view, move):
     for folder in "ab":
         Path(folder).mkdir()
     run = f"rm -f b/file; touch a/file; exec 3<a/file; {move}; echo rate: $(stat -Lc %h /dev/fd/3)"
-    bench.kernel(f"in_place: [a, b], run: '{run}'", repeats=1)
-    assert bench.rates() == [1]
+    systems.need_landlock()
+    bench.kernel(f"in_place: [a, b], run: 'sh write.sh $DATA/result.h5 2>&- || :; {run}'", repeats=1)
+    assert bench.rates() == [1] and data.read_text() == "old"
 
 
 def test_a_build_tool_that_finds_the_project_above_its_folder_cannot_change_it(bench, data, view):
@@ -364,7 +399,7 @@ def test_without_a_view_a_cell_may_use_copies_and_the_projects_software(bench, d
         "log": "run: 'echo ran >>HERE/log'",
         "builtin": "use: triad, params: {size: 1000}, precisions: fp64, env: {X: HERE/data}",
     }
-    configure(bench, kernels)
+    configure(bench, kernels, view="if_possible")
     machine = f"machines: {{local: {{setup: 'export PATH={os.getcwd()}/built:$PATH; ls {data}'}}}}"
     bench.configure(f"{machine}\n{folders.CONFIG.read_text()}")
     assert {(row["kernel"], row["status"]) for row in invoke()} == {(name, "ok") for name in kernels}
@@ -375,7 +410,7 @@ def test_without_a_view_the_projects_software_cannot_be_replaced(bench, data, no
     bench.compile("solver", "int main() {}")
     kernels = {"built": "build: 'cp /bin/true HERE/solver', run: 'true'", "cut": "run: ': >HERE/solver'"}
     before = Path("solver").read_bytes()
-    configure(bench, kernels)
+    configure(bench, kernels, view="if_possible")
     assert [row["status"] for row in invoke()] == ["failed", "failed"]
     assert Path("solver").read_bytes() == before
 
@@ -386,7 +421,8 @@ def test_without_a_view_the_projects_software_cannot_be_replaced(bench, data, no
 )
 def test_an_input_that_is_in_place_counts_if_sources_lists_it_too(bench, no_view, in_place, source):
     bench.write("data/rate", "rate: 1")
-    bench.kernel(f"in_place: {in_place}, sources: '{source}', run: cat {os.getcwd()}/data/rate")
+    listed = f"read_only_view: if_possible, in_place: {in_place}, sources: '{source}'"
+    bench.kernel(f"{listed}, run: cat {os.getcwd()}/data/rate")
     assert bench.rates() == [1] and not bench.due()
     bench.write("data/rate", "rate: 2")
     assert "changed" in bench.due()["k"]

@@ -37,8 +37,20 @@ def helper(bench, namespaces, monkeypatch):
 
 def test_a_helper_that_a_command_names_gets_no_view_from_the_start(bench, helper):
     (bench.out / "bin/on_path").symlink_to(helper)
-    configure(bench, {"by_path": f"run: {helper}", "by_name": "setup: on_path, run: 'true'"})
+    kernels = {"by_path": f"run: {helper}", "by_name": "setup: on_path, run: 'true'"}
+    configure(bench, kernels, view="if_possible")
     assert set(statuses().values()) == {"ok"} and bench.take_trace() == ["worked"] * 4
+
+
+@pytest.mark.parametrize(
+    "kernel", ["run: solver", "setup: solver, run: 'true'", "build: solver, run: 'true'"]
+)
+def test_by_default_a_cell_that_needs_a_helper_gives_no_value(bench, helper, monkeypatch, kernel):
+    compile_with_settings(bench, "solver", str(helper), monkeypatch)
+    configure(bench, {"k": kernel})
+    (row,) = invoke()
+    assert row["status"] == "failed" and bench.take_trace() == ["hindered"]
+    assert re.search("it runs drop_caches.* read_only_view: if_possible", row["detail"])
 
 
 @pytest.mark.parametrize(
@@ -54,7 +66,7 @@ def test_a_process_that_turns_out_to_run_one_is_taken_again_once_for_its_kernel(
     bench, helper, monkeypatch, kernel, times
 ):
     compile_with_settings(bench, "solver", str(helper), monkeypatch)
-    configure(bench, {"k": f"params: {{n: [1, 2]}}, {kernel}"})
+    configure(bench, {"k": f"params: {{n: [1, 2]}}, {kernel}"}, view="if_possible")
     assert {(row["status"], row["n"]) for row in invoke()} == {("ok", "2")}
     assert bench.take_trace() == ["hindered"] + ["worked"] * times
 
@@ -62,20 +74,20 @@ def test_a_process_that_turns_out_to_run_one_is_taken_again_once_for_its_kernel(
 def test_a_build_that_fails_over_ssh_is_made_again_without_a_view(bench, helper, monkeypatch):
     bench.compile("OUT/bin/ssh", f"{HINDERED}\nint main() {{ return hindered(); }}")
     compile_with_settings(bench, "clone", "ssh", monkeypatch)
-    configure(bench, {"k": "build: clone, run: 'true'"})
+    configure(bench, {"k": "build: clone, run: 'true'"}, view="if_possible")
     assert statuses() == {"k": "ok"}
 
 
 def test_a_cell_that_turns_out_to_run_one_and_names_project_data_is_refused(bench, data, helper, monkeypatch):
     compile_with_settings(bench, "solver", str(helper), monkeypatch)
-    configure(bench, {"k": "run: 'solver; sh write.sh $DATA/result.h5 || true'"})
+    configure(bench, {"k": "run: 'solver; sh write.sh $DATA/result.h5 || true'"}, view="if_possible")
     (row,) = invoke()
     assert row["status"] == "failed" and "it runs drop_caches" in row["detail"] and data.read_text() == "old"
 
 
 def test_a_write_that_the_view_stopped_is_not_tried_again_without_it(bench, data, helper, monkeypatch):
     compile_with_settings(bench, "solver", f"{helper}; echo new >{data}", monkeypatch)
-    configure(bench, {"k": "run: solver"})
+    configure(bench, {"k": "run: solver"}, view="if_possible")
     assert statuses() == {"k": "failed"} and data.read_text() == "old"
 
 
@@ -86,7 +98,7 @@ def test_the_config_can_rule_the_view_out(bench, data, helper, level):
     configure(bench, kernels)
     assert set(statuses().values()) == {"ok"} and set(bench.take_trace()) == {"hindered"}
     if level == "kernel":
-        configure(bench, {name: f"{text}, read_only_view: false" for name, text in kernels.items()})
+        configure(bench, kernels, view="false")
     else:
         bench.configure(f"machines: {{local: {{read_only_view: false}}}}\n{folders.CONFIG.read_text()}")
     rows = {row["kernel"]: row for row in invoke()}

@@ -54,6 +54,9 @@ def test_the_ranks_of_a_slurm_job_cannot_write_to_the_project(project, slurm, me
           in_run: {{run: srun sh write.sh $DATA/result.h5}}
           by_its_settings: {{launcher: srun, run: ./solver, resources: {{nodes: 2}}}}
           by_its_settings_in_run: {{run: srun ./solver, resources: {{ranks: 2}}}}
+          by_its_settings_beside_mpirun:
+            run: ./solver; mpirun.openmpi -np 2 --map-by node true
+            resources: {{nodes: 2}}
           remote: &two {{launcher: srun, run: sh second.sh $DATA/result.h5, resources: {{nodes: 2}}}}
           open_mpi: {{<<: *two, launcher: mpirun.openmpi -np 2 --map-by node}}
           mpich: {{<<: *two, launcher: mpirun.mpich -np 2}}
@@ -127,13 +130,17 @@ def test_without_namespaces_ranks_get_a_view_unless_it_would_separate_them(
           reader: {{<<: *two, run: cat $DATA/result.h5}}
           children: {{run: mpirun.openmpi -np 2 sh write.sh $DATA/result.h5, resources: {{ranks: 2}}}}
           reader_children: {{run: mpirun.openmpi -np 2 cat $DATA/result.h5, resources: {{ranks: 2}}}}
-          reader_of_copies: {{launcher: srun, run: cat data/result.h5, resources: {{ranks: 2}}}}
+          copies: &copies {{launcher: srun, run: cat data/result.h5, resources: {{ranks: 2}}}}
+          reader_of_copies: {{<<: *copies, read_only_view: if_possible}}
+          by_its_settings_in_run: {{run: srun ./solver}}
           side_by_side: {{launcher: srun, run: sh write.sh $DATA/result.h5, resources: {{ranks: 2}}}}
           in_run: {{run: srun sh write.sh $DATA/result.h5}}
     """
     rows = measure(config, "slurm")
     assert "forbids the namespace that a node's ranks would share" in rows.pop("side_by_side")["detail"]
-    assert "had srun start tasks that could change the project" in rows.pop("in_run")["detail"]
+    assert "read_only_view: if_possible" in rows.pop("copies")["detail"]
+    for name in ("in_run", "by_its_settings_in_run"):
+        assert "had srun start tasks that could change the project" in rows.pop(name)["detail"]
     assert_only_readers_are_ok(rows, data)
 
 

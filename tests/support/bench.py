@@ -68,6 +68,7 @@ class Bench:
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
+    needs.view()
     made = Bench(tmp_path)
     for folder in (tmp_path / "project", made.out / "bin"):
         folder.mkdir(parents=True)

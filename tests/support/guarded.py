@@ -45,8 +45,10 @@ def no_view(bench, monkeypatch):
     monkeypatch.setattr(sys, "executable", systems.without_any_view(bench.out))
 
 
-def configure(bench, kernels):
-    lines = (f"  {name}: {{{text}}}" for name, text in kernels.items())
+def configure(bench, kernels, *, view=""):
+    """`view` is the `read_only_view` of them all."""
+    shared = f", read_only_view: {view}" if view else ""
+    lines = (f"  {name}: {{{text}{shared}}}" for name, text in kernels.items())
     bench.configure("\n".join(["repeats: 2", "kernels:", *lines]).replace("HERE", os.getcwd()))
 
 

@@ -99,8 +99,8 @@ def _checks(project: Project, machine: str, folder: BatchFolder) -> list[Check]:
         Check(
             "read-only view",
             shlex.join(["-I", "-c", _VIEW, str(folder.archive.absolute()), os.getcwd()]),
-            False,
-            "cells on this machine must name the project's files by relative paths",
+            any(task.needs_view and not task.container for task in tasks),
+            "give the machine read_only_view: if_possible, and name the project's files by relative paths",
             python=True,
         ),
         Check(

@@ -162,7 +162,9 @@ class Machine(Section):
     setup: v.Script = Field(default="", description="Shell lines that run once as a job starts")
     node: NodeSize = Field(default_factory=NodeSize, description="Gives node_cores, node_memory, node_gpus")
     workdir: Text = Field(default="", description="Where the work folders lie, such as $SCRATCH")
-    read_only_view: bool = Field(default=True, description="Show its cells the project read-only")
+    read_only_view: bool | Literal["if_possible"] = Field(
+        default=True, description="Show its cells the project read-only; if_possible also runs the others"
+    )
     vars: Variables = Field(default={}, description="Placeholders")
     env: Environment = {}
     peak: Peak = Field(default_factory=Peak, description="Data-sheet ceilings for the roofline")
@@ -219,7 +221,9 @@ class Kernel(Section):
     in_place: Many[Text] = Field(
         default=[], description="Project paths that are linked, not copied, and that the program may change"
     )
-    read_only_view: bool = Field(default=True, description="Show its cells the project read-only")
+    read_only_view: bool | Literal["if_possible"] = Field(
+        default=True, description="Show its cells the project read-only; if_possible also runs the others"
+    )
     setup: v.Script = Field(default="", description="Untimed shell lines before the build and each repeat")
     build: v.Script = ""
     prepare: v.Script = Field(default="", description="Untimed, once for each cell after the build")

@@ -254,7 +254,8 @@ class Measurement:
         if not repeat:
             return
         self._check_inputs()
-        if repeat.seen and job.guard.was_in_the_way(shell, repeat.seen, repeat.detail, timed=True):
+        failure = "" if repeat.step.placement else repeat.detail  # a wrong placement is not the view's doing
+        if repeat.seen and job.guard.was_in_the_way(shell, repeat.seen, failure, timed=True):
             repeat.step.kind = "trial"
             self._keep(repeat.step, repeat.output, now=False)
             self._shell = job.guard.around(shell)

@@ -88,7 +88,8 @@ class View(NamedTuple):
         by_landlock = any(each and each.by_landlock for each in (self.of_command, self.of_ranks))
         has_view = self.of_command or self.of_ranks or self.in_container
         if by_landlock and b"Permission denied" in output:
-            return f"{RULE}; nor can a file be made directly in a folder above the project"
+            above = "nor can a file be made directly in a folder above the project"
+            return f"{RULE}; {above}, unless you write read_only_view: false"
         if has_view and _OF_A_WRITE.search(output):
             return RULE
         if has_view and b"Invalid cross-device link" in output:
@@ -100,6 +101,7 @@ class View(NamedTuple):
 
 UNGUARDED = View()
 RULE = "a project file can be changed only as a copy, by its relative path, or if in_place lists it"
+OPT_OUT = "give its kernel or machine read_only_view: if_possible"
 NO_OTHER_USERS = "its read-only view of the project knows no other users and groups"
 OWN_MOUNTS = "in a read-only view, the project and each path of in_place is a mount of its own"
 LANDLOCK = "Landlock"

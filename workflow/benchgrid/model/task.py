@@ -67,6 +67,7 @@ class Task:
     in_place: tuple[str, ...] = ()
     sources_in_place: tuple[str, ...] = ()  # they are not copied, and a run records their content
     has_view: bool = True  # False: the config rules a read-only view of the project out
+    needs_view: bool = True  # it does not run without one
     bind: str = ""  # close, spread or none; empty if the config does not say
     variables: Mapping[str, str] = field(default_factory=dict)  # the text of every placeholder
     # The derived values and cases' values that cannot change the run, such as an expected answer. They are

@@ -145,6 +145,7 @@ class _Maker:
         }
         with self._blame("env", "OMP_NUM_THREADS"):
             env = environment_of(kernel, self._site, variables, needs)
+        views = {kernel.read_only_view, self._site.settings.read_only_view}
         task = Task(
             cell,
             fingerprint="",
@@ -166,7 +167,8 @@ class _Maker:
             written=point.written,
             prepare=fill_script(kernel.prepare, variables),
             in_place=tuple(os.path.normpath(fill(path, variables)) for path in kernel.in_place),
-            has_view=kernel.read_only_view and self._site.settings.read_only_view,
+            has_view=False not in views,
+            needs_view=views == {True} and not kernel.use,
         )
         if kernel.limits:
             with self._blame("limits"):

@@ -45,48 +45,55 @@ class Confinement:
         self._in_slurm = "SLURM_JOB_ID" in os.environ
         self._in_a_job = scheduler != "local" or self._in_slurm
 
-    @property
-    def has_only_landlock(self) -> bool:
-        return self._means == LANDLOCK
+    def read_only(self, free: tuple[str, ...], behind_links: tuple[str, ...], *, moves: bool) -> ReadOnly:
+        """The project and what its links lead to, apart from the `free` paths.
 
-    def read_only(self, free: tuple[str, ...], behind_links: tuple[str, ...]) -> ReadOnly:
-        """The project and what its links lead to, apart from the `free` paths."""
+        A process that `moves` files between these gets Landlock, which makes no mounts of them.
+        """
         writable = tuple(path for path in free if lies_in(path, self._project, *behind_links))
         further = tuple(path for path in (*self._mounted_inside, *behind_links) if not lies_in(path, *free))
-        return ReadOnly(self._project, writable, self.has_only_landlock, further, self._second_names)
+        by_landlock = moves or self._means == LANDLOCK
+        return ReadOnly(self._project, writable, by_landlock, further, self._second_names)
 
     def of_script(self, task: Task, project: ReadOnly, setup: Part, script: Part, *, timed: bool) -> Confined:
         """For a script without a launcher."""
         words, named = setup.words | script.words, bool(setup.named or script.named)
-        if gap := self._lack or self._hindered(words):
+        is_tried, is_spread = _is_tried(task, named), timed and task.needs.nodes > 1
+        if gap := self._lack or ("" if is_tried else self._hindered(words)):
             return Confined(gap=gap)
-        may_use_ssh = (
-            timed and task.needs.nodes > 1 and ("srun" not in words or any(map(MPIRUN.match, words)))
-        )
+        of_ranks = None if project.by_landlock else project
+        view = View(project, of_ranks, bars_srun=named or (timed and is_tried and not of_ranks))
+        if is_tried and (of_ranks or not is_spread):
+            return Confined(view)
+        may_use_ssh = is_spread and ("srun" not in words or any(map(MPIRUN.match, words)))
         # A view may hinder ssh, so it is tried only where the cell could otherwise not run at all.
         if may_use_ssh and not (named and self._in_slurm):
             return Confined(gap="`run` reaches the further nodes by itself, and not through a `launcher`")
-        view = View(of_command=project, of_ranks=None if project.by_landlock else project, bars_srun=named)
         return Confined(view, self._escape_from(setup, script))
 
     def of_launch(self, task: Task, project: ReadOnly, setup: Part, launcher: Part, script: Part) -> Confined:
-        if gap := self._lack or self._hindered(script.words):
+        named = any(part.named for part in (setup, launcher, script))
+        is_tried = _is_tried(task, named)
+        if gap := self._lack or ("" if is_tried else self._hindered(script.words)):
             return Confined(gap=gap)
         # Ranks that Landlock restricts one by one could not read each other's memory, as MPI has them do.
         of_ranks = None if project.by_landlock and task.needs.ranks_per_node > 1 else project
-        view = View(project, of_ranks, bars_srun=any(part.named for part in (setup, launcher, script)))
-        hindered = self._hindered(setup.words | launcher.words)
-        if not (hindered or task.needs.nodes > 1 or any(map(self._starts_elsewhere, launcher.words))):
-            return Confined(view, self._escape_from(setup, script))
-        if before := _BEFORE_A_RANK.search(task.launcher):
+        view = View(project, of_ranks, bars_srun=named)
+        hindered, before = self._hindered(setup.words | launcher.words), _BEFORE_A_RANK.search(task.launcher)
+        escape = self._escape_from(setup, script) if named else ""
+        is_local = task.needs.nodes == 1 and not any(map(self._starts_elsewhere, launcher.words))
+        # Behind a launcher that the view may hinder, the ranks enter it by themselves if they can.
+        if is_local and (not hindered or (is_tried and (before or not of_ranks))):
+            return Confined(view, escape)
+        if before:
             return Confined(gap=f"a rank cannot enter a read-only view behind {before[0]}")
         if not of_ranks:
             return Confined(gap="this system forbids the namespace that a node's ranks would share")
         if launcher.named:
             return Confined(gap="the `launcher` works outside of the read-only view of its ranks")
         if setup.named:  # a view may hinder the launcher's ssh, so only this is worth one
-            return Confined(view, hindered or self._escape_from(setup, script))
-        return Confined(view._replace(of_command=None), self._escape_from(setup, script))
+            return Confined(view, hindered or escape)
+        return Confined(view._replace(of_command=None), escape)
 
     def _starts_elsewhere(self, word: str) -> bool:
         """Whether it is a launcher that may have its ranks started by a daemon."""
@@ -115,3 +122,11 @@ class Confinement:
             # CUDA calls this setuid helper to load a part of its driver, which in a view it could not.
             ask("nvidia-modprobe", "-u", "-c=0")
         return means_for(self._project)
+
+
+def _is_tried(task: Task, names_the_project: bool) -> bool:
+    """Whether it gets a view although a script speaks of sudo or ssh, as many a Makefile does in vain.
+
+    It could not run at all without one, and the process will show whether the view hinders it.
+    """
+    return task.needs_view and not names_the_project

@@ -1,6 +1,7 @@
 """Protecting the project from a cell that reaches it by an absolute path, which leads past the copies.
 
-A cell sees the project read-only. If it cannot be shown it so and names a path there, it does not run.
+A cell sees the project read-only. If it cannot be shown it so, it runs only where the config allows that, and
+only if it names no path there.
 """
 
 import os
@@ -9,6 +10,7 @@ from dataclasses import replace
 from functools import cache
 
 from benchgrid.base.paths import lies_in
+from benchgrid.measure import landlock
 from benchgrid.measure.apptainer import has_its_own
 from benchgrid.measure.binds import binds_of
 from benchgrid.measure.commands import Shell
@@ -16,7 +18,7 @@ from benchgrid.measure.files import container_view, imports, privileges
 from benchgrid.measure.files.confinement import Confined, Confinement, Part
 from benchgrid.measure.files.ways import Way, Ways
 from benchgrid.measure.files.writable import Writable
-from benchgrid.measure.read_only import OWN_MOUNTS, RULE, UNGUARDED, Mount, ReadOnly, View
+from benchgrid.measure.read_only import OPT_OUT, OWN_MOUNTS, RULE, UNGUARDED, Mount, ReadOnly, View
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.observation import Seen
 from benchgrid.measure.software.texts import OF_AN_IMAGE, Texts
@@ -24,8 +26,7 @@ from benchgrid.measure.software.witness import Witness
 from benchgrid.model.task import Task
 
 _UNTIMED = ("build", "prepare")
-# These look for their manifest in the folders above, and then write beside it.
-_SEARCH_UPWARDS = frozenset(("cargo", "go", "hatch", "npm", "pdm", "pixi", "pnpm", "poetry", "uv", "yarn"))
+_NOT_MEASURED = "it was not measured, since it could change the project"
 
 
 class Unguarded(Exception):
@@ -40,6 +41,7 @@ class Guard:
         self._confinement = Confinement(self._ways, witness.batch.scheduler, node)
         self._bytecode_folders = cache(lambda roots: tuple(imports.bytecode_folders(roots)))
         self._hindrances: dict[tuple[str, bool], str] = {}  # by kernel, and by whether they were timed
+        self._movers: set[tuple[str, bool]] = set()
 
     def around(self, shell: Shell) -> Shell:
         """The shell in which the cell's processes cannot change a file of the project. Raises Unguarded."""
@@ -55,24 +57,28 @@ class Guard:
     def was_in_the_way(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> bool:
         """Whether a process ran a program that its view hinders, so that it does not count.
 
-        `around` then gives none to such processes of this kernel.
+        `around` then gives such processes of this kernel another view, or none.
         """
         view = shell.timed_view if timed else shell.untimed_view
-        if not (view.of_command or view.of_ranks) or RULE in failure:
+        project = view.of_command or view.of_ranks
+        if not project or RULE in failure:
             return False
-        called = seen.in_setup + seen.programs
+        kind, called = (shell.task.cell.kernel, timed), seen.in_setup + seen.programs
         hindrance = privileges.run_among(called, self._ways.program, failure)
         moves = (timed and "mv" in map(os.path.basename, seen.programs)) or OWN_MOUNTS in failure
-        if moves and self._has_mounts_in_place(shell.task):
+        if moves and not (hindrance or project.by_landlock) and self._has_mounts_in_place(shell.task):
+            if landlock.is_available():
+                self._movers.add(kind)
+                return True
             hindrance = f"it moves or links files, and {OWN_MOUNTS}"
         if hindrance:
-            self._hindrances[shell.task.cell.kernel, timed] = hindrance
+            self._hindrances[kind] = hindrance
         return bool(hindrance)
 
     def _has_mounts_in_place(self, task: Task) -> bool:
         """Between two mounts, `mv` copies a file that it would have renamed."""
         inside = self._ways.in_project(f"{self._project}/{path}" for path in task.in_place)
-        return any(map(os.path.isdir, inside)) and not self._confinement.has_only_landlock
+        return any(map(os.path.isdir, inside))
 
     def _view(self, shell: Shell, kinds: list[str]) -> View:
         """That of those kinds of process."""
@@ -86,11 +92,6 @@ class Guard:
             targets = ways.behind_links(way for way in named if not self._is_free(way.path, free))
             return View(in_container=self._mounts(shell, free, targets), logs=logs)
         imported, inputs = ways.imported(task, mentioned), ways.in_inputs(task)
-        if self._confinement.has_only_landlock:
-            known = ways.in_commands(task, texts, mentioned) | inputs | imported
-            possible = {way.path for way in known} | self._within_reach(task, kinds, mentioned)
-            if all(self._is_free(path, free) for path in possible):
-                return View(logs=logs)
         free += self._bytecode_folders(frozenset(way.path for way in imported))
         return self._view_on_the_host(task, texts, mentioned, free, inputs)._replace(logs=logs)
 
@@ -108,14 +109,6 @@ class Guard:
             for path in is_shown
             for mount in container_view.mounts_for(ReadOnly(path, free), binds, is_shown[path])
         )
-
-    def _within_reach(self, task: Task, kinds: list[str], mentioned: Mentions) -> set[str]:
-        """What it may find without naming it. Landlock hinders honest programs, so not every cell gets it."""
-        folders = self._witness.own if "build" in kinds else [self._witness.scratch]
-        searches_upwards = not _SEARCH_UPWARDS.isdisjoint(mentioned.words) and self._ways.in_project(folders)
-        if task.in_place or searches_upwards:  # what lies in place may name the rest of the project
-            return {self._project}
-        return self._ways.in_callers_variables
 
     def _view_on_the_host(
         self, task: Task, texts: list[Texts], in_all_parts: Mentions, free: tuple[str, ...], inputs: set[Way]
@@ -135,24 +128,26 @@ class Guard:
 
         setup, launcher, script = part("setup", set()), part("launcher", set()), part("script", inputs)
         timed, named = texts[0].kind == "run", script.named | setup.named | launcher.named
-        project = self._confinement.read_only(free, ways.behind_links(named))
+        kind = task.cell.kernel, timed
+        project = self._confinement.read_only(free, ways.behind_links(named), moves=kind in self._movers)
         if not task.has_view:
             view, gap = Confined(gap="it has read_only_view: false")
-        elif hindrance := self._hindrances.get((task.cell.kernel, timed)):
+        elif hindrance := self._hindrances.get(kind):
             view, gap = Confined(gap=hindrance)
         elif timed and task.launcher:
             view, gap = self._confinement.of_launch(task, project, setup, launcher, script)
         else:
             view, gap = self._confinement.of_script(task, project, setup, script, timed=timed)
         if gap and named:
-            raise Unguarded(self._refusal(named, gap))
+            raise Unguarded(f"{_NOT_MEASURED}: {self._refusal(named, gap)}")
+        if gap and task.needs_view:
+            raise Unguarded(f"{_NOT_MEASURED}: {gap}. To run it on its copies all the same, {OPT_OUT}")
         return view
 
     def _refusal(self, named: set[Way], gap: str) -> str:
         """It gives the clearest way: to a file that exists, and by the name of the file that holds it."""
         way = min(named, key=lambda way: (not os.path.exists(way.path), way.path, way.who == "it names", way))
-        cause = f"{way.who} {way.path}, and {gap}"
-        words = f"it was not measured, since it could change the project: {cause}. {way.mend}"
+        words = f"{way.who} {way.path}, and {gap}. {way.mend}"
         if (name := os.path.relpath(way.path, self._project)) == ".":
             return words
         return f"{words}; or list {name} in in_place, and also in sources if it is an input"

@@ -19,12 +19,9 @@ from benchgrid.measure.software.left_out import environments_among
 from benchgrid.measure.software.mentions import UPWARDS, Mentions
 from benchgrid.measure.software.questions import MOST_FILES, find_program
 from benchgrid.measure.software.texts import Texts
-from benchgrid.measure.software.variables import counts
 from benchgrid.measure.software.witness import SYSTEM_PROGRAMS, Witness, is_compiled
 from benchgrid.model.task import Task
 
-# Tools set these to the project by themselves, so they count only for a cell that names them.
-_SET_BY_TOOLS = re.compile(r"(BENCHGRID|SNAKEMAKE|GIT|GITHUB|RUNNER|CI|DIRENV|VSCODE|PIXI)_.*|WORKSPACE")
 _SHELL_SCRIPT = re.compile(rb"#!.*sh\b")
 _FINDS_ITS_FOLDER = re.compile(rb"\b(dirname|readlink|realpath)\b|\$\{(0|BASH_SOURCE\S*)%")
 _USER_SITE = os.path.expanduser("~/.local")
@@ -118,16 +115,6 @@ class Ways:
         mend = "Install the package without -e, and take the folder off your PYTHONPATH"
         return {
             Way(path, "its Python imports from", mend) for path in self.in_project([*editable, *searched])
-        }
-
-    @cached_property
-    def in_callers_variables(self) -> set[str]:
-        """Any program could read one of these, although no command says so."""
-        return {
-            path
-            for name, text in self._witness.inherited.items()
-            for path in self._spellings.in_text(text)
-            if counts(name) and not _SET_BY_TOOLS.fullmatch(name)
         }
 
     def to_data(self, ways: set[Way], task: Task, mentioned: Mentions, *, builds: bool) -> set[Way]:

@@ -8,6 +8,8 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from benchgrid.measure.read_only import OPT_OUT
+
 _OWN_PROLOG = "BENCHGRID_TASK_PROLOG"
 LIFT = (
     f'if [ "${{{_OWN_PROLOG}-}}" ]; then SLURM_TASK_PROLOG=${_OWN_PROLOG}; '
@@ -15,7 +17,7 @@ LIFT = (
 )
 REASON = (
     "had srun start tasks that could change the project, which was stopped; make its launcher the kernel's "
-    "`launcher`, or name the project's files by relative paths"
+    f"`launcher`, or name the project's files by relative paths and {OPT_OUT}"
 )
 
 
