@@ -184,3 +184,48 @@ def test_a_pattern_that_a_script_only_compares_with_names_no_data(bench):
         question for answers in read_run(Path("store"), entry.name).software.values() for question in answers
     ]
     assert not [question for question in questions if re.match(r"folder:|file:/etc/|.*/data/", question)]
+
+
+# The loader still traces what follows, but the job takes it for another's, as if it had ended too soon.
+UNSEEN = "LD_DEBUG_OUTPUT=/.$LD_DEBUG_OUTPUT"
+CHOICES = ["PATH=$(cat OUT/where):$PATH; {}solver", "cd $(cat OUT/where); {}./solver"]
+
+
+@pytest.fixture
+def elsewhere(bench):
+    bench.write("OUT/where", "OUT/app")
+    bench.compile("OUT/app/solver", LINGERS + gives(1))
+    bench.compile("OUT/bin/solver", LINGERS + gives(100))
+
+
+def assert_due_by_its_solver(bench):
+    assert bench.rates() == [1] and not bench.rows[0]["detail"] and not bench.due()
+    bench.compile("OUT/app/solver", LINGERS + gives(2))
+    assert bench.due() == {"k": "solver changed"}
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_a_program_that_ended_unseen_counts_where_its_scripts_others_would_find_it(bench, elsewhere, choice):
+    bench.write("go", "#!/bin/sh\n" + choice.format(f"/bin/sleep 0.2; {UNSEEN} "))
+    bench.kernel("run: ./go")
+    assert_due_by_its_solver(bench)
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+@pytest.mark.parametrize(
+    "kernel", ["run: ./go", "build: ./go >out, run: cat out", "prepare: ./go >out, run: cat out"]
+)
+def test_a_short_process_is_taken_again_until_its_program_is_seen(bench, elsewhere, kernel, choice):
+    at_first = f"[ -s $TRACE ] || {UNSEEN}; echo ran >>$TRACE; "
+    bench.write("go", "#!/bin/sh\n" + choice.format(at_first))
+    bench.kernel(kernel, repeats=1)
+    assert_due_by_its_solver(bench)
+    assert bench.rows[0]["n"] == "1"
+
+
+@pytest.mark.parametrize("kernel", ["run: ./go", "build: ./go >out, run: cat out"])
+def test_a_program_that_is_never_seen_is_named(bench, elsewhere, kernel):
+    bench.write("go", "#!/bin/sh\n" + CHOICES[0].format(f"{UNSEEN} ").replace("$(cat OUT/where)", "OUT/app"))
+    bench.kernel(kernel, repeats=1)
+    assert bench.rates() == [1]
+    assert any("solver ended before it was seen" in row["detail"] for row in bench.rows)

@@ -201,6 +201,7 @@ class Measurement:
         if task.build:
             build = self._builds.build(shell)
             self._keep_untimed("build", build.started, build.ended, build.failure)
+            self._note_unwatched(build.missed)
             self._exposed, self._made_with = build, united(self._made_with, build.software)
             run.context["compiler"], built, shell = build.compiler, build.layout, seeing(shell, build, "ro")
             templates = {name: templates[name] for name in templates.keys() - build_templates(task).keys()}
@@ -220,7 +221,7 @@ class Measurement:
         self._made_with = image.software
         return str(image.path)
 
-    def _prepare(self, shell: Shell) -> None:
+    def _prepare(self, shell: Shell, looks: int = 1) -> None:
         job, task = self._job, self._task
         job.work.arrange(self._layout)
         with job.node_to_itself():
@@ -230,6 +231,10 @@ class Measurement:
         if job.guard.was_in_the_way(shell, seen, failure, timed=False):
             self._prepare(job.guard.around(shell))
             return
+        if not failure and seen.is_worth_another_look(ended.wall_time, looks):
+            self._prepare(shell, looks + 1)
+            return
+        self._note_unwatched(seen.missed)
         self._made_with = united(self._made_with, seen.software)
         if self._exposed and (changed := self._builds.undo_changes(self._exposed)):
             failure = failure or (
@@ -280,7 +285,9 @@ class Measurement:
     def _record(self, seen: Seen, repeat: Repeat) -> None:
         """Note the software that a repeat used. One that the observing disturbed is only a trial."""
         run, step = self._run, repeat.step
-        if seen.unsettled and not repeat.status and not any(step.kind == "trial" for step in run.steps):
+        looks = 1 + sum(step.kind == "trial" for step in run.steps)
+        is_unsure = (seen.unsettled and looks == 1) or seen.is_worth_another_look(step.wall_time, looks)
+        if is_unsure and not repeat.status:
             step.kind = "trial"
             return
         slowed = seen.was_slowed(step.wall_time, self._task.needs.ranks) and not repeat.status
@@ -297,5 +304,8 @@ class Measurement:
         if earlier and not self._writer and not resume.used_the_same(self._job, earlier.run, run):
             self._earlier = None
             self._hold_anew(self._held[len(earlier.steps) :])
-        if seen.note:
-            run.marks["unwatched"] = seen.note
+        self._note_unwatched(seen.note or seen.missed)
+
+    def _note_unwatched(self, words: str) -> None:
+        if words:
+            self._run.marks["unwatched"] = words

@@ -16,6 +16,7 @@ from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.process import Command
 from benchgrid.measure.read_only import UNGUARDED, View
 from benchgrid.measure.software.lookout import Lookout
+from benchgrid.measure.software.rank_watcher import NO_WATCHER, Watcher
 from benchgrid.measure.strict import BASH, strict
 from benchgrid.model.task import Task
 
@@ -60,6 +61,7 @@ class Shell:
     prelude: str = ""  # shell text that ends in "; ", directly before the program or an untimed script
     around_setup: tuple[str, str] = ("", "")  # shell text for before and after the kernel's setup
     lookout: Lookout | None = None  # for the processes that the prelude has traced
+    watcher: Watcher = NO_WATCHER  # for those of each rank, in a wide cell
     sampler: tuple[str, ...] = ()  # a command before the shell of each of the launcher's ranks, or of `run`
     untimed_view: View = UNGUARDED  # how the build and `prepare` see the project
     timed_view: View = UNGUARDED
@@ -140,7 +142,8 @@ class Shell:
         elif reports:
             setup += f"\n{observe.report_line(reports)}"
         if has_own_ranks_watched(task):
-            setup += f"\n{hooks.install(task, self.placement, passed, self.scratch, view.of_ranks)}"
+            hooked = hooks.install(task, self.placement, passed, self.scratch, view.of_ranks, self.watcher)
+            setup += f"\n{hooked}"
             script = start + stand_ins.ONTO_PATH + self.program
             passed[ranks.WITNESS] = "1"
         if gated := gated or bool(setup or task.launcher):
@@ -163,7 +166,8 @@ class Shell:
         placing = ranks.commands(self.task, self.placement, passed, reports)
         view = self.timed_view
         if not self.image:
-            script = escort.escorted(script, reports, placing, stays_if=escort.staying_test(self.task))
+            stays_if = escort.staying_test(self.task)
+            script = escort.escorted(script, reports, placing, stays_if=stays_if, watcher=self.watcher)
             again = f'{shlex.join([BASH, *_STRICT])} "$BASH_EXECUTION_STRING"'
             script = rank_view.entering(view.of_ranks, reports, again) + script
             return [*self.placement.prefix, *self.sampler, *self._shell(script, folder, piped, view)]

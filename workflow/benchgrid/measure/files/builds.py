@@ -43,6 +43,7 @@ class Build:
     layout: Layout = field(default_factory=dict)  # the files as it left them
     software: Software = field(default_factory=dict)
     compiler: str = ""
+    missed: str = ""  # in words, a program whose place is not known
     shell: str = ""  # a hash of the search paths and modules that the kernel's setup gave it
     is_kept: bool = False
     pristine: Pristine | None = None
@@ -137,8 +138,8 @@ class Builds:
         files = layout.of_files(task.build_files, start, self._job.archive, task.in_place)
         return layout.merged(files, layout.of_templates(build_templates(task), start))
 
-    def _make(self, shell: Shell, lasting_key: str) -> Build:
-        job, task = self._job, shell.task
+    def _make(self, given: Shell, lasting_key: str, looks: int = 1) -> Build:
+        job, task = self._job, given.task
         if lasting_key:
             build = Build(self._kept.begin(lasting_key, digest(task.cell, 8)))
         else:
@@ -151,7 +152,7 @@ class Builds:
             job.work.arrange(layout.with_parents(large))
         tree = WorkFolder(build.tree, job.copies)
         tree.arrange(inputs | links)
-        folder, shell = build.tree / layout.start_of(task.files), seeing(shell, build, "rw")
+        folder, shell = build.tree / layout.start_of(task.files), seeing(given, build, "rw")
         say(f"building {task.cell}")
         with job.node_to_itself():
             observation = Observation(job.witness, shell, "build")
@@ -164,11 +165,12 @@ class Builds:
                     shell.script(f"{shlex.quote(compiler)} --version >&2", folder), task.timeout
                 )
                 build.compiler = "" if failed else names.version_in(said.output["stderr"])
-        if is_hindered:
+        if is_hindered or (not build.failure and seen.is_worth_another_look(build.ended.wall_time, looks)):
             shutil.rmtree(build.folder, ignore_errors=True)
             self._kept.let_go(build.folder)
-            return self._make(job.guard.around(shell), lasting_key)
-        build.software, build.shell = seen.software, _shell_hash(seen.shell, folder)
+            return self._make(job.guard.around(given), lasting_key, looks + 1)
+        build.software, build.missed = seen.software, seen.missed
+        build.shell = _shell_hash(seen.shell, folder)
         build.layout = self._without_links(left, build) if large else left
         # What it did outside its own folder would be missing in a job that did not run it.
         lasting = not (build.failure or seen.wrote_outside or task.in_place)
@@ -243,7 +245,10 @@ def _record(build: Build) -> dict[str, Any]:
         "cut": build.ended.cut,
         "times": [build.started, build.ended.wall_time, build.ended.cpu_time],
         "output": {name: data.decode("latin-1") for name, data in build.ended.output.items()},
-        **{name: getattr(build, name) for name in ("failure", "layout", "software", "compiler", "shell")},
+        **{
+            name: getattr(build, name)
+            for name in ("failure", "layout", "software", "compiler", "missed", "shell")
+        },
     }
 
 
@@ -258,6 +263,7 @@ def _loaded(folder: Path, record: dict[str, Any]) -> Build:
         layout={path: Item(*item) for path, item in record["layout"].items()},
         software=record["software"],
         compiler=record["compiler"],
+        missed=record.get("missed", ""),
         shell=record["shell"],
         is_kept=True,
     )

@@ -14,6 +14,7 @@ from benchgrid.measure.placing.binding import MPIRUN
 from benchgrid.measure.placing.delays import SETUP
 from benchgrid.measure.placing.observe import NOW, READ_HOST, note, report_line
 from benchgrid.measure.placing.rank_view import BEGAN
+from benchgrid.measure.software.rank_watcher import NO_WATCHER, Watcher
 from benchgrid.model.task import Task
 
 # A rank knows its own processes by their limit on file locks. Linux has long ceased to enforce it, and unlike
@@ -60,7 +61,13 @@ _BEGIN = f"_bg_began=${{{BEGAN}-{NOW}}}; unset {BEGAN}"
 
 
 def escorted(
-    program: str, folder: Path, placing: Sequence[str] = (), *, setup: str = "", stays_if: str = "true"
+    program: str,
+    folder: Path,
+    placing: Sequence[str] = (),
+    *,
+    setup: str = "",
+    stays_if: str = "true",
+    watcher: Watcher = NO_WATCHER,
 ) -> str:
     """A rank's whole script. Its shell stays beside the program, unless the test `stays_if` fails.
 
@@ -71,10 +78,11 @@ def escorted(
         lines = [f"{_TAG.format(tag=_OF_SETUP)}; _bg_setup={NOW}", setup, _BEGIN]
         before = f"{SETUP} $_bg_setup $_bg_began|"
     staying = [
-        f"{QUIET_END}; {_FOR_PROGRAM}; set +e; _bg_ready={NOW}; "
+        f"{QUIET_END}; {_FOR_PROGRAM}; set +e; {watcher.start}_bg_ready={NOW}; "
         f"(set -e; {_TAG.format(tag=_OF_PROGRAM)}; {program}",
-        f'); _bg_status=$? _bg_done={NOW}; [ "$_bg_status" = 0 ] || exit "$_bg_status"',
+        f'); _bg_status=$? _bg_done={NOW}; [ "$_bg_status" = 0 ] || {{ {watcher.end}exit "$_bg_status"; }}',
         _LOOK,
+        watcher.end,
         f'[ -z "$_bg_left" ] || {note(folder, "left", "$_bg_left")}',
         f'[ -z "$_bg_daemons" ] || {note(folder, "daemon", "$_bg_daemons")}',
         note(folder, "took", f"{before}start $_bg_began $_bg_ready|end $_bg_done {NOW}"),

@@ -16,6 +16,7 @@ from benchgrid.measure.placing.escort import escorted
 from benchgrid.measure.placing.launches import INSIDE, widest
 from benchgrid.measure.placing.placement import Placement
 from benchgrid.measure.read_only import ReadOnly
+from benchgrid.measure.software.rank_watcher import Watcher
 from benchgrid.measure.software.traces import LEAVE_HOOKED
 from benchgrid.measure.strict import BASH
 from benchgrid.model.task import Task
@@ -41,7 +42,12 @@ command -v "$1" >/dev/null || PATH=$PATH:."""
 
 
 def install(
-    task: Task, placement: Placement, variables: Mapping[str, str], scratch: Path, view: ReadOnly | None
+    task: Task,
+    placement: Placement,
+    variables: Mapping[str, str],
+    scratch: Path,
+    view: ReadOnly | None,
+    watcher: Watcher,
 ) -> str:
     """The untimed shell text that sets the hooks for one repeat. `variables` are to reach the ranks."""
     folder = observe.fresh_folder(scratch / _FOLDER)
@@ -50,7 +56,7 @@ def install(
     else:
         program = " ".join(["exec", *map(shlex.quote, placement.prefix), '"$@"'])
         placing = ranks.commands(task, placement, variables, folder)
-        shell, text = f"{BASH} -p", escorted(program, folder, placing)
+        shell, text = f"{BASH} -p", escorted(watcher.tracing + program, folder, placing, watcher=watcher)
     path = folder / "rank"
     entering = rank_view.entering(view, folder, f'{shell} "$0" "$@"')
     path.write_bytes(os.fsencode(f"#!{shell}\n{entering}{_START}\n{text}\n"))

@@ -15,11 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchgrid.measure.node_lock import take_name
-from benchgrid.measure.own_programs import command_for
+from benchgrid.measure.own_programs import command_for, loader_variables
 from benchgrid.measure.read_only import ReadOnly
 
 BEGAN = "BENCHGRID_BEGAN"  # by the rank's clock, so that entering is not timed
-_FOR_THE_LOADER = ("LD_DEBUG", "LD_PRELOAD", "LD_LIBRARY_PATH")  # the rank's own are not meant for our Python
+_FOR_THE_LOADER = ("LD_DEBUG", "LD_PRELOAD", "LD_LIBRARY_PATH")
 
 
 def entering(view: ReadOnly | None, folder: Path, again: str) -> str:
@@ -31,11 +31,10 @@ def entering(view: ReadOnly | None, folder: Path, again: str) -> str:
         return ""
     (description := folder / "view").write_text(json.dumps(view))
     python = shlex.join([*command_for(__name__), str(description)])
-    ours = f"LD_DEBUG= LD_PRELOAD= LD_LIBRARY_PATH={shlex.quote(os.environ.get('LD_LIBRARY_PATH', ''))}"
     its_own = " ".join(f'"${{{name}+{name}=${name}}}"' for name in _FOR_THE_LOADER)
     return (
         f'if [ -z "${{{BEGAN}+set}}" ] && [ -w {shlex.quote(view.folder)} ]; then '
-        f"{BEGAN}=${{EPOCHREALTIME-}} {ours} exec {python} {its_own} {again}; fi\n"
+        f"{BEGAN}=${{EPOCHREALTIME-}} {loader_variables()} exec {python} {its_own} {again}; fi\n"
     )
 
 

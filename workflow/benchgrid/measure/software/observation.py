@@ -12,6 +12,7 @@ from benchgrid.measure.software.inner import Inner
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.named import Named
 from benchgrid.measure.software.questions import find_program
+from benchgrid.measure.software.rank_watcher import watcher_for
 from benchgrid.measure.software.scope import Scope
 from benchgrid.measure.software.texts import Texts
 from benchgrid.measure.software.traces import TRACED_RANKS, Started, Traces, in_first_ranks
@@ -29,8 +30,10 @@ _OF_A_TERMINAL = re.compile(
 _NO_LOOKOUT = (
     "the node allows no further inotify watch, so what scripts chose by changing PATH is not noticed"
 )
+_MISSED = "{} ended before it was seen where a script had found it; call it by its absolute path"
 _COST_OF_A_PROCESS = 0.0003
 _LEAST_COST_THAT_MATTERS = 0.04
+_CHEAP, _MOST_LOOKS = 1.0, 6
 
 
 @dataclass
@@ -47,11 +50,17 @@ class Seen:
     modules: list[str] = field(default_factory=list)
     unsettled: bool = False  # something that it loaded was replaced meanwhile
     wrote_outside: bool = False  # to a path that it names, other than by redirection
+    most_in_a_rank: int = 0  # processes, if the ranks had watchers
+    missed: str = ""  # in words, a program whose place a script may have chosen unseen
     note: str = ""
+
+    def is_worth_another_look(self, seconds: float, looks: int) -> bool:
+        """Whether to take a short process again, since a program ended before it was looked at."""
+        return bool(self.missed) and seconds < _CHEAP and looks < _MOST_LOOKS
 
     def was_slowed(self, seconds: float, ranks: int) -> bool:
         """Whether tracing took a share of the time that matters, as it does with hundreds of processes."""
-        cost = _COST_OF_A_PROCESS * len(self.programs) / min(ranks, TRACED_RANKS)
+        cost = _COST_OF_A_PROCESS * max(len(self.programs) / min(ranks, TRACED_RANKS), self.most_in_a_rank)
         return cost > max(_LEAST_COST_THAT_MATTERS, 0.02 * seconds)
 
 
@@ -74,12 +83,15 @@ class Observation:
             at_end=bool(_CHANGES_SEARCH.search(texts.script)) and not self._in_image,
             headers=kind == "build" and not self._in_image,
         )
+        watcher = watcher_for(task, witness.tracer.folder, prelude)
         if kind == "run" and task.launcher:
             prelude = in_first_ranks(prelude)
         view = shell.timed_view if kind == "run" else shell.untimed_view
         around_setup = witness.tracer.around_setup() if view.of_command else ("", "")
         lookout = None if self._in_image else witness.tracer.lookout
-        self.shell = replace(shell, prelude=prelude, around_setup=around_setup, lookout=lookout)
+        self.shell = replace(
+            shell, prelude=prelude, around_setup=around_setup, lookout=lookout, watcher=watcher
+        )
         self._scope = Scope(witness, task)
 
     @property
@@ -95,11 +107,15 @@ class Observation:
         traces = witness.tracer.collect()
         shells = [self._variables] if self._in_image else [*traces.shells[::-1], self._variables]
         inner = Inner(witness, self._scope, traces.processes, shells)
+        of_script = self._mentions._replace(words=self.words_of_script)
+        missed = inner.missed(traces.programs, of_script) if self.shell.lookout else []
         traces.programs, shells = inner.as_found(traces.programs), shells + inner.shells
         seen = Seen(
             programs=traces.programs,
             in_setup=traces.in_setup,
             unhooked=traces.unhooked,
+            most_in_a_rank=traces.most_in_a_rank,
+            missed=_MISSED.format(missed[0]) if missed else "",
             shell=traces.shells[0] if traces.shells else {},
         )
         witness.written.update(written := self._named.written())

@@ -7,12 +7,15 @@ import sys
 
 def _observe():  # type: ignore[no-untyped-def]
     here = os.path.dirname(__file__)
+    seen = os.path.dirname(os.environ.get("LD_DEBUG_OUTPUT", ""))  # a rank may have a folder of its own
+    if os.path.basename(seen) != "seen":
+        seen = os.path.join(here, "..", "seen")
     before = set(sys.modules) - {"__main__"}
 
     def write(lines):  # type: ignore[no-untyped-def]
         lines = [os.path.dirname(os.__file__)] + lines  # noqa: RUF005
         try:
-            with open(os.path.join(here, "..", "seen", "python." + str(os.getpid())), "ab") as file:
+            with open(os.path.join(seen, "python." + str(os.getpid())), "ab") as file:
                 file.write(b"\n".join(map(getattr(os, "fsencode", str), lines)) + b"\n")
         except OSError:
             pass

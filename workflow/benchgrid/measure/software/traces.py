@@ -1,6 +1,7 @@
 """Having the dynamic loader, the shell and Python say what a command really loads."""
 
 import os
+import pickle
 import re
 import shlex
 import zipfile
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from benchgrid.base.digest import digest
 from benchgrid.measure.software import compiled
 from benchgrid.measure.software.lookout import Lookout, Process
 from benchgrid.measure.software.variables import COMPILERS, SEARCH_PATHS
@@ -34,7 +36,8 @@ _NOT_IN_CONTAINERS = "".join(
 # Between a launcher's stand-in and its ranks, the traces get another name.
 _RENAME = "case ${{LD_DEBUG_OUTPUT-}} in */seen/{0}) LD_DEBUG_OUTPUT=${{LD_DEBUG_OUTPUT%{0}}}{1} ;; esac"
 ENTER_HOOKED, LEAVE_HOOKED = _RENAME.format("loader", "hooked"), _RENAME.format("hooked", "loader")
-TRACED_RANKS = 8
+TRACED_RANKS = 8  # no more write their traces to the job's own folder
+FOLDER = "_bg_seen"  # a shell's variable for the folder of its traces, which a rank's watcher sets
 _RANK = "${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-${PMI_RANK:-${SLURM_PROCID:-0}}}}"
 
 
@@ -54,23 +57,34 @@ class Traces:
     headers: set[str] = field(default_factory=set)
     shells: list[dict[str, str]] = field(default_factory=list)  # the variables after setup, then at the end
     processes: list[Process] = field(default_factory=list)  # those that the lookout saw
+    most_in_a_rank: int = 0  # processes, among the ranks that had a watcher
+
+    def add(self, rank: "Traces") -> None:
+        self.programs += rank.programs
+        self.unhooked += rank.unhooked
+        self.libraries |= rank.libraries
+        self.imported |= rank.imported
+        self.silent_pythons |= rank.silent_pythons
+        self.shells = self.shells or rank.shells
+        self.processes += rank.processes
+        self.most_in_a_rank = max(self.most_in_a_rank, len(rank.programs))
 
 
 class Tracer:
     def __init__(self, scratch: Path, archive: zipfile.ZipFile) -> None:
-        self._seen, self._hook = scratch / "seen", scratch / "hook"
-        self._seen.mkdir()
+        self.folder, self._hook = scratch / "seen", scratch / "hook"
+        self.folder.mkdir()
         self._hook.mkdir()
         hook = archive.read("benchgrid/measure/software/python_hook.py")
         (self._hook / "sitecustomize.py").write_bytes(hook)
         self.lookout: Lookout | None = None
         with suppress(OSError):
-            self.lookout = Lookout(self._seen)
+            self.lookout = Lookout(self.folder)
 
     def prelude(self, *, python: bool, at_start: bool, at_end: bool, headers: bool = False) -> str:
         """Shell text that starts the tracing. The shell can also say its variables, now and when it ends."""
-        seen, values = shlex.quote(str(self._seen)), " ".join(f'"${{{name}-}}"' for name in _DUMPED)
-        text = _RESERVE + _NOT_IN_CONTAINERS
+        seen, values = f'"${FOLDER}"', " ".join(f'"${{{name}-}}"' for name in _DUMPED)
+        text = f"{FOLDER}=${{{FOLDER}:-{shlex.quote(str(self.folder))}}}; {_RESERVE}{_NOT_IN_CONTAINERS}"
         if at_start:
             text += f"printf '%s\\0' {values} >{seen}/start.$$; "
         if at_end:
@@ -78,44 +92,64 @@ class Tracer:
             text += f"trap {shlex.quote(dump)} EXIT; "
         if python:
             text += f'export PYTHONPATH={shlex.quote(str(self._hook))}"${{PYTHONPATH:+:$PYTHONPATH}}"; '
-        if headers and " " not in seen:  # GCC takes what follows a space as the target of its rules
+        # GCC takes what follows a space as the target of its rules.
+        if headers and " " not in str(self.folder):
             # ccache would hide the compiler and its headers. With this variable, 4.7 even compiles nothing.
             text += f"export SUNPRO_DEPENDENCIES={seen}/headers' build' CCACHE_DISABLE=1; "
         return f"{text}export LD_DEBUG=libs LD_DEBUG_OUTPUT={seen}/loader; "
 
     def around_setup(self) -> tuple[str, str]:
         """Shell text for before and after a setup. What that runs is no software of the run."""
-        output = shlex.quote(f"{self._seen}/setup")
+        output = shlex.quote(f"{self.folder}/setup")
         start = f"{_RESERVE}{_NOT_IN_CONTAINERS}export LD_DEBUG=libs LD_DEBUG_OUTPUT={output}; "
         return start, "\nunset LD_DEBUG LD_DEBUG_OUTPUT"
 
     def collect(self) -> Traces:
         """What was traced since the last call."""
-        traces, shells = Traces(), {}
-        names = set(os.listdir(self._seen))
-        for name in sorted(names, key=lambda name: (len(name), name)):
-            kind, _, process = name.partition(".")
-            with open(path := f"{self._seen}/{name}", "rb") as file:
-                text = os.fsdecode(file.read())
-            os.unlink(path)
-            if kind in ("loader", "hooked"):
-                _read_loader(text, traces, hooked=kind == "hooked", python_spoke=f"python.{process}" in names)
-            elif kind == "setup":
-                traces.in_setup += [name for event, name in _LOADED.findall(text) if event != "calling init"]
-            elif kind == "headers":
-                traces.headers = compiled.in_rules(text)
-            elif kind == "python":
-                _read_python(text, traces)
-            else:
-                shells[kind] = dict(zip(_DUMPED, text.split("\0"), strict=False))
-        traces.shells = [shells[kind] for kind in ("start", "end") if kind in shells]
-        traces.processes = self.lookout.take() if self.lookout else []
-        return traces
+        return take_from(self.folder, self.lookout)
+
+
+def take_from(folder: Path, lookout: Lookout | None) -> Traces:
+    """It leaves the folder empty."""
+    traces, shells, of_ranks = Traces(), {}, []
+    names = set(os.listdir(folder))
+    for name in sorted(names, key=lambda name: (len(name), name)):
+        kind, _, process = name.partition(".")
+        with open(path := f"{folder}/{name}", "rb") as file:
+            text = os.fsdecode(content := file.read())
+        os.unlink(path)
+        if kind in ("loader", "hooked"):
+            _read_loader(text, traces, hooked=kind == "hooked", python_spoke=f"python.{process}" in names)
+        elif kind == "setup":
+            traces.in_setup += [name for event, name in _LOADED.findall(text) if event != "calling init"]
+        elif kind == "headers":
+            traces.headers = compiled.in_rules(text)
+        elif kind == "python":
+            _read_python(text, traces)
+        elif kind == "rank":
+            with suppress(EOFError, pickle.UnpicklingError):  # its job was cut short
+                of_ranks.append(pickle.loads(content))
+        else:
+            shells[kind] = dict(zip(_DUMPED, text.split("\0"), strict=False))
+    traces.shells = [shells[kind] for kind in ("start", "end") if kind in shells]
+    traces.processes = lookout.take() if lookout else []
+    for rank in of_ranks:
+        traces.add(rank)
+    return traces
+
+
+def hand_on(rank: Traces, folder: Path) -> None:
+    """Leave a rank's traces in the job's folder, unless another has run the same from the same places."""
+    places = {(each.program, *map(each.variable, _DUMPED)) for each in rank.processes}
+    key = digest([sorted(set(rank.programs)), sorted(rank.libraries), sorted(rank.imported), sorted(places)])
+    with suppress(FileExistsError), open(folder / f"rank.{key}", "xb") as file:
+        pickle.dump(rank, file)
 
 
 def in_first_ranks(prelude: str) -> str:
-    """Thousands of ranks would trace the same, all into one folder of a shared file system."""
-    return f"case {_RANK} in [0-{TRACED_RANKS - 1}]) {prelude.removesuffix('; ')} ;; esac; "
+    """And in all that have a watcher. Thousands would be too many for one folder of a shared file system."""
+    chosen = f"case ${{{FOLDER}:-{_RANK}}} in /* | [0-{TRACED_RANKS - 1}])"
+    return f"{chosen} {prelude.removesuffix('; ')} ;; esac; "
 
 
 def leaked_into(output: bytes) -> bool:
