@@ -17,10 +17,10 @@ HARM = {
 }
 
 
-def assert_logs_are_put_back(bench):
+def assert_logs_are_put_back(bench, view=""):
     for name in HARM:
         bench.write(name, "old\n").chmod(0o640)
-    configure(bench, {name: f"run: '{run}'" for name, (run, _) in HARM.items()})
+    configure(bench, {name: f"run: '{run}'" for name, (run, _) in HARM.items()}, view=view)
     rows = {row["kernel"]: row for row in invoke()}
     for name, (_, content) in HARM.items():
         assert rows[name]["status"] == "failed" and "earlier lines were put back" in rows[name]["detail"]
@@ -32,10 +32,11 @@ def test_a_log_that_a_program_overwrites_is_put_back(bench, data, view):
 
 
 def test_a_log_is_put_back_without_a_view_too(bench, data, no_view):
-    assert_logs_are_put_back(bench)
+    assert_logs_are_put_back(bench, "if_possible")
 
 
 def test_a_log_can_be_read_while_it_grows_and_leaves_no_spare(bench, view):
+    Path(os.environ["TRACE"]).touch()  # under Landlock, the program could not make it above the project
     bench.write("log", "old\n")
     configure(bench, {"k": "run: 'echo ran >>HERE/log; wc -l <HERE/log >>$TRACE'"})
     assert statuses() == {"k": "ok"} and bench.take_trace() == ["2", "3"]
