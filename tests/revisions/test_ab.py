@@ -171,6 +171,8 @@ def test_a_file_in_place_is_named_as_not_compared(project):
     _, words = ask(project, "ab", "HEAD~", "HEAD")
     assert "Nothing was measured" in words
     assert re.search(r"Not compared, .* in_place:\s+deck", words)
+    _, words = ask(project, "bisect", "HEAD~", "HEAD")
+    assert re.search(r"Not compared, .* in_place:\s+deck", words)
 
 
 def test_mistakes_are_named_before_anything_is_measured(project):

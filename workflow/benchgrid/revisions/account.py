@@ -1,13 +1,14 @@
 """What `ab` and `bisect` found, in words: the conclusion first."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchgrid.base.text import quantity, shorten
 from benchgrid.measure.contest.duel import Judgement
 from benchgrid.model.cell import Cell
 from benchgrid.model.hotspots import Blame
+from benchgrid.model.task import Task
 from benchgrid.revisions.ab import Comparison
 from benchgrid.revisions.bisect import Bisection
 from benchgrid.revisions.rows import SAME, VERDICTS, Row, change_of
@@ -39,10 +40,15 @@ def of_comparison(comparison: Comparison, rows: Sequence[Row]) -> Account:
     notes += [Note(f"{row.cell}: {row.detail}") for row in rows if row.verdict == "skipped"]
     if measured and (same := sum(row.detail == SAME for row in rows)):
         notes.append(Note(f"Not measured, since none of their files differ: {_cells(same)}."))
-    if shared := sorted({path for compared in comparison.cells for path in compared.task.in_place}):
-        notes.append(Note("Not compared, since both revisions use today's files in in_place:", shared))
+    notes += _not_compared(compared.task for compared in comparison.cells)
     notes.append(Note(f"Base is {base}, and new is {new}."))
     return Account(_conclusion(comparison, rows), broken, table if measured else (), notes)
+
+
+def _not_compared(tasks: Iterable[Task]) -> list[Note]:
+    shared = sorted({path for task in tasks for path in task.in_place})
+    words = "Not compared, since every revision uses today's files in in_place:"
+    return [Note(words, shared)] if shared else []
 
 
 def _conclusion(comparison: Comparison, rows: Sequence[Row]) -> str:
@@ -78,7 +84,7 @@ def _conclusion(comparison: Comparison, rows: Sequence[Row]) -> str:
 
 def of_bisection(found: Bisection) -> Account:
     (good, bad), suspects = found.names, found.suspects
-    remarks = [Note(remark) for remark in found.remarks]
+    remarks = [*map(Note, found.remarks), *_not_compared(found.tasks)]
     if not (found.cell and found.whole):
         return Account(f"No commit: no file that the cells use differs between {good} and {bad}.", remarks)
     whole = Note(f"From {good} to {bad}: {_move(found.cell, found.whole, exactly=True)}.")

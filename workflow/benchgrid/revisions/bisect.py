@@ -1,7 +1,7 @@
 """Finding the commit that made a cell slower, in a history of any length and shape."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from benchgrid.measure.contest.referee import Outcome
 from benchgrid.model.cell import Cell
 from benchgrid.model.contest import Contest, Rules
 from benchgrid.model.hotspots import Blame
+from benchgrid.model.task import Task
 from benchgrid.revisions.ab import label_of, sort_cells
 from benchgrid.revisions.checkout import size_of
 from benchgrid.revisions.jobs import Jobs, Line
@@ -42,6 +43,7 @@ class Bisection(NamedTuple):
     suspects: Suspects
     subjects: dict[str, str]  # by commit
     remarks: Sequence[str]
+    tasks: Collection[Task]  # as they are today
 
 
 def bisect_revisions(good: str, bad: str, choice: Choice, say: Say, *, afresh: bool = False) -> Bisection:
@@ -64,7 +66,9 @@ def bisect_revisions(good: str, bad: str, choice: Choice, say: Say, *, afresh: b
         search = _Search(versions, Jobs(versions, folder, say), contest, names, remarks)
         suspects = search.through(line)
         subjects = {commit: repository.subject(commit) for commit in suspects.commits[:50]}
-    return Bisection(names, search.cell, search.whole, suspects, subjects, remarks)
+    return Bisection(
+        names, search.cell, search.whole, suspects, subjects, remarks, versions.today.tasks.values()
+    )
 
 
 class _Search:
