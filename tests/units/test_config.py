@@ -82,6 +82,7 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(saved):
         ("store: $NOT_SET_ANYWHERE/s", "not set"),
         ("machines: {m: {scheduler: slurm, memory: 12}}", "write 500MB or 12GB"),
         ("machines: {m: {scheduler: lsf}}", "must be 'local', 'slurm' or 'pbs'"),
+        ("machines: {m: {read_only_view: maybe}}", "read_only_view: must be true, false or if_possible"),
         ("machines: {m: {partition: p}}", "needs scheduler: slurm"),
         ("machines: {../m: {}}", "a name is"),
         ("machines: {m: {peak: {bandwidth: 900}}}", "as in 900 GB/s"),

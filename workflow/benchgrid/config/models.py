@@ -9,6 +9,9 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -45,6 +48,16 @@ class Section(BaseModel):
 
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
+
+
+def _view(value: Any, validated: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validated(_lower(value))
+    except ValidationError:
+        raise ValueError("must be true, false or if_possible") from None
+
+
+View = Annotated[bool | Literal["if_possible"], WrapValidator(_view)]
 
 
 def _precisions(value: Any) -> Any:
@@ -162,7 +175,7 @@ class Machine(Section):
     setup: v.Script = Field(default="", description="Shell lines that run once as a job starts")
     node: NodeSize = Field(default_factory=NodeSize, description="Gives node_cores, node_memory, node_gpus")
     workdir: Text = Field(default="", description="Where the work folders lie, such as $SCRATCH")
-    read_only_view: bool | Literal["if_possible"] = Field(
+    read_only_view: View = Field(
         default=True, description="Show its cells the project read-only; if_possible also runs the others"
     )
     vars: Variables = Field(default={}, description="Placeholders")
@@ -221,7 +234,7 @@ class Kernel(Section):
     in_place: Many[Text] = Field(
         default=[], description="Project paths that are linked, not copied, and that the program may change"
     )
-    read_only_view: bool | Literal["if_possible"] = Field(
+    read_only_view: View = Field(
         default=True, description="Show its cells the project read-only; if_possible also runs the others"
     )
     setup: v.Script = Field(default="", description="Untimed shell lines before the build and each repeat")

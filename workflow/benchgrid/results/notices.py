@@ -149,6 +149,6 @@ def disturbed(cells: Sequence[CellResult]) -> Iterator[str]:
     shared = [cell for cell in cells if cell.driven and cell.current and cell.current.disturbance]
     if shared:
         yield (
-            f"{name_of_cells(shared)}: the newest run shared its cores with other work, so it is neither a "
-            "verdict nor a baseline. Measure again with -F once the node is idle."
+            f"{name_of_cells(shared)}: the newest run shared its cores or GPU with other work, so it is "
+            "neither a verdict nor a baseline. Measure again with -F once the node is idle."
         )
