@@ -78,6 +78,17 @@ def test_a_build_that_fails_over_ssh_is_made_again_without_a_view(bench, helper,
     assert statuses() == {"k": "ok"}
 
 
+@pytest.mark.parametrize("part", ["run", "build", "prepare"])
+def test_by_default_a_failure_after_ssh_keeps_its_words_and_spares_the_other_cells(bench, namespaces, part):
+    bench.compile("OUT/bin/ssh", "int main() {}")
+    bench.write("OUT/bin/go", '#!/bin/sh\nssh; [ $1 = 2 ] || { echo "out of memory" >&2; exit 1; }')
+    rest = "" if part == "run" else ", run: 'true'"
+    configure(bench, {"k": f"params: {{n: [1, 2]}}, {part}: 'go {{n}}'{rest}"})
+    failed, other = invoke()
+    assert re.search("out of memory .*it runs ssh.* read_only_view: if_possible", failed["detail"])
+    assert other["status"] == "ok"
+
+
 def test_a_cell_that_turns_out_to_run_one_and_names_project_data_is_refused(bench, data, helper, monkeypatch):
     compile_with_settings(bench, "solver", str(helper), monkeypatch)
     configure(bench, {"k": "run: 'solver; sh write.sh $DATA/result.h5 || true'"}, view="if_possible")

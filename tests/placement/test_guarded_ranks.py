@@ -137,7 +137,7 @@ def test_without_namespaces_ranks_get_a_view_unless_it_would_separate_them(
           in_run: {{run: srun sh write.sh $DATA/result.h5}}
     """
     rows = measure(config, "slurm")
-    assert "forbids the namespace that a node's ranks would share" in rows.pop("side_by_side")["detail"]
+    assert "Landlock's, which the ranks of a node cannot share" in rows.pop("side_by_side")["detail"]
     assert "read_only_view: if_possible" in rows.pop("copies")["detail"]
     for name in ("in_run", "by_its_settings_in_run"):
         assert "had srun start tasks that could change the project" in rows.pop(name)["detail"]

@@ -228,6 +228,7 @@ class Measurement:
             started, observation = time.time(), Observation(job.witness, shell, "prepare")
             ended, failure = job.run(observation.shell.script(task.prepare, self._folder), task.timeout)
         seen = observation.end()
+        failure = job.guard.explained(shell, seen, failure, timed=False)
         if job.guard.was_in_the_way(shell, seen, failure, timed=False):
             self._prepare(job.guard.around(shell))
             return
@@ -260,6 +261,9 @@ class Measurement:
             return
         self._check_inputs()
         failure = "" if repeat.step.placement else repeat.detail  # a wrong placement is not the view's doing
+        if repeat.seen and failure:
+            failure = job.guard.explained(shell, repeat.seen, failure, timed=True)
+            repeat = repeat._replace(detail=failure)
         if repeat.seen and job.guard.was_in_the_way(shell, repeat.seen, failure, timed=True):
             repeat.step.kind = "trial"
             self._keep(repeat.step, repeat.output, now=False)

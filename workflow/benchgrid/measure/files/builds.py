@@ -159,6 +159,7 @@ class Builds:
             build.ended, build.failure = job.run(observation.shell.script(task.build, folder), task.timeout)
             left = tree.as_left()
             seen = observation.end(item.origin for item in left.values() if item.kind == "made")
+            build.failure = job.guard.explained(shell, seen, build.failure, timed=False)
             is_hindered = job.guard.was_in_the_way(shell, seen, build.failure, timed=False)
             if not build.failure and (compiler := names.compiler_of(seen)):
                 said, failed = job.run(

@@ -88,7 +88,7 @@ class Confinement:
         if before:
             return Confined(gap=f"a rank cannot enter a read-only view behind {before[0]}")
         if not of_ranks:
-            return Confined(gap="this system forbids the namespace that a node's ranks would share")
+            return Confined(gap="its view would be Landlock's, which the ranks of a node cannot share")
         if launcher.named:
             return Confined(gap="the `launcher` works outside of the read-only view of its ranks")
         if setup.named:  # a view may hinder the launcher's ssh, so only this is worth one

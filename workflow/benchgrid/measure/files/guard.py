@@ -54,6 +54,14 @@ class Guard:
         untimed = self._view(shell, untimed_kinds) if untimed_kinds else UNGUARDED
         return replace(shell, untimed_view=untimed, timed_view=self._view(shell, ["run"]))
 
+    def explained(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> str:
+        """A failure, with its mend if the view may be its cause and the cell cannot be tried without one."""
+        view = shell.timed_view if timed else shell.untimed_view
+        if not (failure and shell.task.needs_view and (view.of_command or view.of_ranks)) or RULE in failure:
+            return failure
+        hindrance = privileges.run_among(seen.in_setup + seen.programs, self._ways.program, failure)
+        return f"{failure} ({hindrance}; if that is the cause, {OPT_OUT})" if hindrance else failure
+
     def was_in_the_way(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> bool:
         """Whether a process ran a program that its view hinders, so that it does not count.
 
@@ -61,7 +69,7 @@ class Guard:
         """
         view = shell.timed_view if timed else shell.untimed_view
         project = view.of_command or view.of_ranks
-        if not project or RULE in failure:
+        if not project or RULE in failure or OPT_OUT in failure:
             return False
         kind, called = (shell.task.cell.kernel, timed), seen.in_setup + seen.programs
         hindrance = privileges.run_among(called, self._ways.program, failure)
