@@ -17,7 +17,7 @@ from benchgrid.model.software import Software
 _BEHIND_MODULE = re.compile(r"(.*/)?(lmod|modulecmd(\.tcl)?)")
 _LOADING = frozenset(("load", "add", "swap", "switch", "sw", "restore", "r"))
 _LOGS_IN = re.compile(r"-[a-z]*l[a-z]*|--login")
-_CHANGE_PATH = frozenset(("PATH", "module", "ml", "source", "activate", "spack"))
+_CHANGE_PATH = frozenset(("PATH", "module", "ml", "activate", "spack"))
 _CHANGE_FOLDER = frozenset(("cd", "pushd"))
 _PROFILES = (".bash_profile", ".bash_login", ".profile", ".bashrc")
 Variables = Mapping[str, str]

@@ -22,9 +22,10 @@ _SPACES = re.compile(r"['’ \u202f]")
 _TWO_NUMBERS = re.compile(r"\d +(?!\d{3}(?!\d))\d")
 _FIRST_CELL = re.compile(r'[# ]*+([^,;|\t"]++)')
 # A line that ends inside a quoted cell.
-_OPEN_CELL = re.compile(r'(?:[^"]*+"[^"]*+")*+(?:[^"]*[,;|\t] *)?"[^"]*+')
+# Before Python 3.11.5, a possessive group that fails halfway may keep what it took. An atomic one does not.
+_OPEN_CELL = re.compile(r'(?>(?:[^"]*+"[^"]*+")*)(?:[^"]*[,;|\t] *)?"[^"]*+')
 _is_json = re.compile(r'[{}],?$|\{? ?"[^"]*+" ?:').match
-_PLAIN_NUMBER = r"-?[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+"
+_PLAIN_NUMBER = r"-?[0-9]++(?>(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)"
 _PLAIN_WORD = r"[\w.:/+-]++"
 _MOST_WORDS = 5
 _MOST_LINES_IN_A_ROW = 100

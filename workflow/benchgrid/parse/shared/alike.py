@@ -8,8 +8,8 @@ from benchgrid.parse.shared.documents import Number
 from benchgrid.parse.shared.records import Layout
 from benchgrid.parse.table import Table
 
-_NUMBER = r"(-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+)"
-_WORDS = r'"(?![^"\n]*Infinity)([\w.:/+-]++(?: [\w.:/+-]++)*+)"'
+_NUMBER = r"(-?(?:0|[1-9][0-9]*+)(?>(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?))"
+_WORDS = r'"(?![^"\n]*Infinity)([\w.:/+-]++(?>(?: [\w.:/+-]++)*))"'
 _is_plain_key = re.compile(r"[\w /()%.-]++", re.ASCII).fullmatch
 
 
