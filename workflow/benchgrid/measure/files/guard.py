@@ -33,6 +33,12 @@ class Unguarded(Exception):
     """Nothing could keep the cell from changing a project file."""
 
 
+def _project_in(shell: Shell, *, timed: bool) -> ReadOnly | None:
+    """How that kind of process or its ranks saw the project, if they had a view on the host."""
+    view = shell.timed_view if timed else shell.untimed_view
+    return view.of_command or view.of_ranks
+
+
 class Guard:
     def __init__(self, witness: Witness, node: Mapping[str, str]) -> None:
         self._witness, self._ways = witness, Ways(witness)
@@ -56,8 +62,7 @@ class Guard:
 
     def explained(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> str:
         """A failure, with its mend if the view may be its cause and the cell cannot be tried without one."""
-        view = shell.timed_view if timed else shell.untimed_view
-        if not (failure and shell.task.needs_view and (view.of_command or view.of_ranks)) or RULE in failure:
+        if not (failure and shell.task.needs_view and _project_in(shell, timed=timed)) or RULE in failure:
             return failure
         hindrance = privileges.run_among(seen.in_setup + seen.programs, self._ways.program, failure)
         return f"{failure} ({hindrance}; if that is the cause, {OPT_OUT})" if hindrance else failure
@@ -67,8 +72,7 @@ class Guard:
 
         `around` then gives such processes of this kernel another view, or none.
         """
-        view = shell.timed_view if timed else shell.untimed_view
-        project = view.of_command or view.of_ranks
+        project = _project_in(shell, timed=timed)
         if not project or RULE in failure or OPT_OUT in failure:
             return False
         kind, called = (shell.task.cell.kernel, timed), seen.in_setup + seen.programs
