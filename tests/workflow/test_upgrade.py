@@ -1,9 +1,7 @@
 """Making a project, and bringing one of the first release up to date."""
 
-import io
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -34,8 +32,8 @@ def first_release(tmp_path):
     archived = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=needs.ROOT, capture_output=True)
     if archived.returncode:
         pytest.skip(f"this checkout's history lacks the commit {FIRST_RELEASE}")
-    with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as archive:
-        archive.extractall(tmp_path / "release", filter="data")
+    (tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x"], input=archived.stdout, cwd=tmp_path / "release", check=True)
     # That release knows no plugin of this one, and could not load it.
     for kind in ("executor", "logger"):
         (tmp_path / f"release/workflow/snakemake_{kind}_plugin_benchgrid.py").touch()

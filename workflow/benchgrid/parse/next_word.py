@@ -6,16 +6,16 @@ from typing import NamedTuple
 from benchgrid.base.units import MULTIPLES, is_unit, thing_of
 from benchgrid.parse.shared.columns import column, is_count, is_outcome
 
-_WORD = r"[^\W\d_](?:[^\W\d_]|-(?=[^\W\d_]))*+"
-_OTHER = r"[\d.]++(?:[eE][-+]?\d++)?+"
+_WORD = r"[^\W\d_](?>[^\W\d_]|-(?=[^\W\d_]))*+"
+_OTHER = r"[\d.]++(?>[eE][-+]?\d++)?+"
 _PLUS_MINUS = r"(?:±|\+/?-)\ *+"
 _AFTER = re.compile(
     rf"""(?:\ *+{_PLUS_MINUS}{_OTHER}(?:\ ?\))?  # 1.2 ± 0.1 ms
       | \ *+\({_PLUS_MINUS}{_OTHER}%?\)          # 1.2 (± 0.1) ms
       | \({_OTHER}\)                             # 1.2(1) ms
-      | (?:[-–/]{_OTHER})++                      # 1.0-1.5 ms, 1.0/1.2/1.5 ms
-      | (?P<range>(?:\ *+(?:[-–/~]|to|\.\.+)\ *+{_OTHER}){{1,12}}+[)\]]?)              # 1.0 / 1.5 ms
-      | (?P<list>(?:(?:,?\ (?:and|or|vs\.?)\ |[\ \t,;|]++){_OTHER}){{1,12}}+[)\]]?)    # 1.0, 1.5 ms
+      | (?>[-–/]{_OTHER})++                      # 1.0-1.5 ms, 1.0/1.2/1.5 ms
+      | (?P<range>(?>\ *+(?:[-–/~]|to|\.\.+)\ *+{_OTHER}){{1,12}}+[)\]]?)              # 1.0 / 1.5 ms
+      | (?P<list>(?>(?:,?\ (?:and|or|vs\.?)\ |[\ \t,;|]++){_OTHER}){{1,12}}+[)\]]?)    # 1.0, 1.5 ms
       | (?P<cell>(?:[\ \t]*+[,;|_]\ *+["']?|\ ["']|\ (?=units?\b))(?:units?"?\ ?[:=]\ ?"?)?  # 1.2,ms
             (?=[\w/]++["']?\ *+(?:[,;|}}\n]|$))))?
     (?P<gap>[^\S\n]*+(?P<bracket>[(\[<{{]\ ?)?)
@@ -25,14 +25,14 @@ _AFTER = re.compile(
     (?:(?P<multiple>{"|".join(MULTIPLES)})\ (?={_WORD}(?:\ ?/|\ per\ )))?
     (?:(?P<fraction>(?i:milli|micro|nano))[-\ ](?=(?i:sec)))?
     (?P<unit>%|s\^-1|per\ (?:second|minute|hour|day)
-      | (?:{_WORD}|1?(?=/[^\W\d_]))(?:(?:\ ?/\ ?|\ per\ ){_WORD})*+)
+      | (?:{_WORD}|1?(?=/[^\W\d_]))(?>(?:\ ?/\ ?|\ per\ ){_WORD})*+)
     (?P<per_second>[\ ·]s(?:\^?-1|⁻¹))?(?![\w=])""",
     re.VERBOSE,
 )
 # A clause without a number of its own, outside brackets, that ends in a word: `1.2 (best of 3) ms`.
 _CLAUSE = re.compile(
     rf"""(?:\([^()\n]{{1,40}}\)|\[[^\]\n]{{1,40}}\]|[×*]\ ?\d++|[\ \t*()\[\],]|{_WORD}(?=[\ ,])){{1,16}}
-    (?P<unit>{_WORD}(?:/{_WORD})*+)(?=[)\]]?\ *+(?:[,;.\n]|$))""",
+    (?P<unit>{_WORD}(?>/{_WORD})*+)(?=[)\]]?\ *+(?:[,;.\n]|$))""",
     re.VERBOSE,
 )
 _PATH = re.compile(r"/[\w.-]++/")

@@ -22,7 +22,6 @@ _SPACES = re.compile(r"['’ \u202f]")
 _TWO_NUMBERS = re.compile(r"\d +(?!\d{3}(?!\d))\d")
 _FIRST_CELL = re.compile(r'[# ]*+([^,;|\t"]++)')
 # A line that ends inside a quoted cell.
-# Before Python 3.11.5, a possessive group that fails halfway may keep what it took. An atomic one does not.
 _OPEN_CELL = re.compile(r'(?>(?:[^"]*+"[^"]*+")*)(?:[^"]*[,;|\t] *)?"[^"]*+')
 _is_json = re.compile(r'[{}],?$|\{? ?"[^"]*+" ?:').match
 _PLAIN_NUMBER = r"-?[0-9]++(?>(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)"

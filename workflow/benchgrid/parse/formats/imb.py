@@ -32,7 +32,7 @@ _LABELS = {"#bytes": "size", "Group": "group"}
 _LEFT_OUT = re.compile(r"(\d++) ++(out-of-mem|time-out|int-overflow)")
 # How many messages one time stands for, where a rate follows from the time beside it.
 _MESSAGES = {"pingpong": 1, "pingping": 1, "sendrecv": 2, "exchange": 4}
-_CELL = r" ++([0-9]++(?:\.[0-9]++)?+)"
+_CELL = r" ++([0-9]++(?>\.[0-9]++)?+)"
 _FIRST_DECIMAL_VERSION = 2017
 _LARGEST_DEFECT = 0.01  # IMB's own tolerance
 _MOST_ROWS = 10_000

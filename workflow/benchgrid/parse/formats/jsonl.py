@@ -18,7 +18,7 @@ from benchgrid.parse.shared.verdicts import failure_of
 _FACT_KEYS = frozenset(("metric", "value", "unit", "labels", "valid", "note", "role"))
 _ROLES: dict[str, Role] = {"counter": "counter", "info": "info"}
 _GROUPS = ("labels", "params", "parameters", "config", "metrics", "results")  # they add nothing to a name
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_STRING = re.compile(r'"(?>[^"\\]|\\.)*+"')
 _KEY = re.compile(r'"([^"]++)"\s*+:')
 _JSON_LINE = re.compile(
     r'["{}\[\],]|(?:-?[\d.]|true|false|null|-?nan|-?inf)[\w.+, -]*+[\]}, ]*+$', re.IGNORECASE

@@ -28,7 +28,7 @@ _QUANTITY = re.compile(rf"({NUMBER})\s*+([^\d\s.,][^\d\s]{{0,23}})?")
 _BRACKETED = re.compile(r"([^(\[]*+)[(\[]((?:1/)?[^)\]\d]++)[)\]]")
 _CAMEL_HUMP = re.compile(r"(?:(?<=[a-z]{2})|(?<=[a-z][MUN]s))(?=[A-Z][a-z])")
 _PER_SECOND = re.compile(r"(?:_per_|_|/)s(?:ec|econd)?$", re.IGNORECASE)
-_RATIO = re.compile(r"(?:^|[\s_])([^\W\d_]++(?:(?:_per_|\sper\s|/)[^\W\d_]++)++)$")
+_RATIO = re.compile(r"(?:^|[\s_])([^\W\d_]++(?>(?:_per_|\sper\s|/)[^\W\d_]++)++)$")
 _BITS_OR_BYTES = ("kbps", "mbps", "gbps", "tbps", "kibps", "mibps", "gibps")  # only capitals can tell
 _UNITS = {
     **{

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchgrid.parse.log import Log
 from benchgrid.parse.parser import Parser
 
-_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|([-+\w.\0]++)|([{}\[\]])|".*')
+_TOKEN = re.compile(r'"((?>[^"\\]++|\\.)*+)"(\s*+:)?|([-+\w.\0]++)|([{}\[\]])|".*')
 _ESCAPE = re.compile(r"\\(?:u([0-9a-cA-Ce-fE-F][0-9a-fA-F]{3})|([\\\"/]))")  # without halves of surrogates
 _is_element = re.compile(r"(?:[-+\d.eE]++|null|true|false),?").fullmatch
 # A line that is one key with a plain value, as most lines of a long document are.

@@ -9,7 +9,7 @@ from benchgrid.base.units import base_unit, to_base
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|NaN|NAN|inf|Inf|INF)"
 is_number = re.compile(NUMBER).fullmatch
-is_row_of_numbers = re.compile(r"\d++(?: ++\d++(?:\.\d++)?+)++").fullmatch  # such as a size and its times
+is_row_of_numbers = re.compile(r"\d++(?> ++\d++(?>\.\d++)?+)++").fullmatch  # such as a size and its times
 WHOLE_CELL, DECIMAL_CELL = r"([0-9]++)", r"([0-9]++\.[0-9]++)"
 _split_at_marks = re.compile(r"\D").split
 
