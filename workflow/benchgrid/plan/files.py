@@ -17,7 +17,7 @@ from benchgrid.measure.software.caller import Environment
 from benchgrid.measure.software.left_out import NEVER_INPUT, is_benchgrids, is_environment
 from benchgrid.measure.software.questions import MOST_FILES, Asker
 from benchgrid.model.task import File
-from benchgrid.plan import libraries
+from benchgrid.plan import libraries, python_imports
 from benchgrid.plan.walk import walk
 
 LARGE = 32 << 20  # from here on a file is not frozen: the node copies it from the project
@@ -36,7 +36,7 @@ class ProjectFiles:
         self._store, self._configs = store, {os.path.abspath(config)}
         self._asker: Asker | None = None
         self._top = {name for name in os.listdir() if not self._is_own(name)}
-        self._answers: dict[tuple[str, bool], tuple[File, ...]] = {}
+        self._answers: dict[tuple[str, str], tuple[File, ...]] = {}  # by a question's subject and kind
         self._libraries: dict[File, list[File]] = {}
         self._libraries_of_all: dict[frozenset[File], set[File]] = {}  # many cells have the same files
         self._elsewhere: dict[str, str] = {}
@@ -52,7 +52,7 @@ class ProjectFiles:
             if not word.strip("./*?") or (not system and word.startswith(_SYSTEM)):
                 continue
             if first in self._top or first in ("", ".", "..", "~", ".venv") or glob.has_magic(first):
-                found.update(self._ask(word, False))
+                found.update(self.answer(word, "named"), self.imports_of(word, "named"))
         return found
 
     def links_among(self, words: Iterable[str]) -> list[str]:
@@ -64,7 +64,7 @@ class ProjectFiles:
 
     def declared(self, path: str) -> tuple[File, ...]:
         """The files of a path or pattern that the config says is an input. Empty if there is none."""
-        return self._ask(path, True)
+        return self.answer(path, "declared")
 
     def libraries_of(self, files: frozenset[File]) -> set[File]:
         """Those that the programs among these files load from beside themselves."""
@@ -74,6 +74,18 @@ class ProjectFiles:
                 self._libraries[program] = list(self._find_libraries(program))
             self._libraries_of_all[files] = {file for each in programs for file in self._libraries[each]}
         return self._libraries_of_all[files]
+
+    def imports_of(self, word: str, kind: str = "declared") -> tuple[File, ...]:
+        """What the Python scripts that `word` names or matches import from beside themselves."""
+        files = () if os.path.isdir(word) else self.answer(word, kind)
+        scripts = (file.path for file in files if file.executable or file.path.endswith(".py"))
+        copied = (path for path in scripts if not os.path.isabs(path))
+        return tuple(file for path in copied for file in self.answer(path, "imports"))
+
+    def imported_by(self, commands: str) -> Iterator[File]:
+        """The project's modules that `python -m` or `python -c` imports in these commands."""
+        for name in python_imports.names_in_commands(commands):
+            yield from self.answer(name, "module")
 
     def leave_out(self, config: str) -> None:
         """A further file of the config, whose edits must not count as those of a folder that holds it."""
@@ -92,9 +104,8 @@ class ProjectFiles:
 
     @property
     def questions(self) -> list[tuple[str, str]]:
-        files = [(word, "declared" if declared else "named") for word, declared in self._answers]
         software = [(question, "software") for question in (self._asker.asked if self._asker else ())]
-        return sorted([*files, *software, *((path, "config") for path in self._configs)])
+        return sorted([*self._answers, *software, *((path, "config") for path in self._configs)])
 
     def signature(self, questions: Iterable[Sequence[str]]) -> str:
         """Changes when the answer to one of `questions` does, or when another word could name a file."""
@@ -102,21 +113,28 @@ class ProjectFiles:
         self._configs.update(subject for subject, kind in asked if kind == "config")
         asker = self._asker or self.look_at_software()
         software = [asker.answer(subject) for subject, kind in asked if kind == "software"]
-        files = [self._ask(word, kind == "declared") for word, kind in asked if kind in ("declared", "named")]
+        files = [self.answer(subject, kind) for subject, kind in asked if kind not in ("software", "config")]
         return digest([sorted(self._top), files, software])
+
+    def answer(self, subject: str, kind: str) -> tuple[File, ...]:
+        """The kinds of question are named, declared, imports (of a script) and module (by its name)."""
+        if (subject, kind) not in self._answers:
+            if kind == "imports":
+                found = self._find_imports(subject)
+            elif kind == "module":
+                found = self._find_modules([subject], ".")
+            else:
+                found = self._find(subject, declared=kind == "declared")
+            try:
+                self._answers[subject, kind] = tuple(found)
+            except OSError as error:
+                raise BenchgridError(f"{error.filename} cannot be read: {error.strerror}") from error
+        return self._answers[subject, kind]
 
     def save_hashes(self) -> None:
         if self._hashes_grew:
             save_cache(folders.CACHE / "hashes.json", self._hashes)
             self._hashes_grew = False
-
-    def _ask(self, word: str, declared: bool) -> tuple[File, ...]:
-        if (word, declared) not in self._answers:
-            try:
-                self._answers[word, declared] = tuple(self._find(word, declared))
-            except OSError as error:
-                raise BenchgridError(f"{error.filename} cannot be read: {error.strerror}") from error
-        return self._answers[word, declared]
 
     def _find(self, word: str, declared: bool) -> Iterator[File]:
         word = os.path.expanduser(word)
@@ -132,6 +150,26 @@ class ProjectFiles:
                 yield self._file(path)
             elif os.path.isdir(path) and not self._is_own(path):
                 yield from self._folder(path)
+
+    def _find_imports(self, script: str) -> Iterator[File]:
+        """Python looks beside the script itself, and so beside the copy of a link to it."""
+        beside_copy, folder = os.path.dirname(script), os.path.relpath(Path(script).resolve().parent)
+        for file in self._find_modules(python_imports.names_in_file(script), folder):
+            yield file._replace(path=os.path.join(beside_copy, os.path.relpath(file.path, folder)))
+
+    def _find_modules(self, names: Iterable[str], folder: str) -> Iterator[File]:
+        """With those that they import in turn."""
+        waiting, found = set(names), set[str]()
+        while paths := {path for name in waiting for path in python_imports.paths_of(name, folder)} - found:
+            found |= paths
+            files = [file for path in sorted(paths) for file in self._file_or_folder(path)]
+            waiting = {name for file in files for name in python_imports.names_in_file(file.path)}
+            yield from files
+
+    def _file_or_folder(self, path: str) -> Iterable[File]:
+        if self._is_own(path):
+            return ()
+        return [self._file(path)] if os.path.isfile(path) else self._folder(path)
 
     def _find_libraries(self, program: File) -> Iterator[File]:
         if os.path.isabs(program.path) or not os.path.isfile(program.path):  # it is no copy, or was fetched

@@ -45,10 +45,11 @@ def attach_files(
     for path in (targets := absolute_outputs(f"{task.prepare}\n{task.run}")):
         _refuse_to_overwrite(path, in_place)
     declared = frozenset(sources)
-    build = declared.union(files.named(early, system=system))
+    build = declared.union(files.named(early, system=system), files.imported_by(task.build))
     if "cmake" in preparing.read:
         build = build.union(_cmake_sources(task.build, build, files))
     run = frozenset(files.named(late, system=system)).union(data)
+    run = run.union(files.imported_by(task.prepare), files.imported_by(task.run))
     run = run.union(files.libraries_of(build), files.libraries_of(run))
     written = (os.path.dirname(path) for path in script_words(task.run).written)
     entered = (f"{folder}/{word}" for folder in _CD.findall(task.run) for word in script_words(task.run).read)

@@ -215,7 +215,7 @@ class _Maker:
                     raise ValueError(
                         f"{path} does not exist or holds no file; paths start at the project's top"
                     )
-            yield from found
+            yield from (*found, *self._files.imports_of(path))
 
     def _attach_files(self, task: Task, point: Point, variables: Variables) -> str:
         kernel = self._kernel

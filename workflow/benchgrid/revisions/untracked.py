@@ -19,7 +19,7 @@ def shared_paths(repository: Repository, files: ProjectFiles, tasks: Iterable[Ta
     shared = {Path(os.path.abspath(path)) for task in tasks for path in task.in_place}
     for word, kind in files.questions:
         if kind in ("declared", "named"):
-            found = files.declared(word) if kind == "declared" else files.named([word])
+            found = files.answer(word, kind)
             paths = {
                 os.path.abspath(file.path) for file in found if file.digest and not os.path.isabs(file.path)
             }
