@@ -30,8 +30,10 @@ def lmod(bench, monkeypatch):
         "#!/bin/sh\nPATH=$(cat OUT/where):$PATH; exec solver",
         "#!/bin/sh\ncd $(cat OUT/where); ./solver",
         "#!/usr/bin/python3\nimport os\nos.environ['PATH'] = open('OUT/where').read()\nos.system('solver')",
+        "#!/bin/sh\ncd $(cat OUT/where); PATH=.:$PATH solver",
+        "#!/bin/bash\nexec -a other $(cat OUT/where)/solver",
     ],
-    ids=["sourced", "computed", "entered", "python"],
+    ids=["sourced", "computed", "entered", "python", "relative", "renamed"],
 )
 def test_a_program_counts_wherever_a_script_found_it(bench, script):
     bench.write("OUT/variables.sh", "PATH=OUT/app/bin:$PATH")
@@ -224,8 +226,51 @@ def test_a_short_process_is_taken_again_until_its_program_is_seen(bench, elsewhe
 
 
 @pytest.mark.parametrize("kernel", ["run: ./go", "build: ./go >out, run: cat out"])
-def test_a_program_that_is_never_seen_is_named(bench, elsewhere, kernel):
-    bench.write("go", "#!/bin/sh\n" + CHOICES[0].format(f"{UNSEEN} ").replace("$(cat OUT/where)", "OUT/app"))
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"#!/bin/sh\nPATH=$(cat OUT/where):$PATH {UNSEEN} solver",
+        f"#!/bin/sh\nPATH=OUT/other:$PATH /bin/sleep 0.1; PATH=$(cat OUT/where):$PATH {UNSEEN} solver",
+        f"#!/bin/sh\nsolver >/dev/null; PATH=$(cat OUT/where):$PATH {UNSEEN} solver",
+        "#!/usr/bin/python3\nimport os\nos.chdir(open('OUT/where').read())\n"
+        "unseen = {'LD_DEBUG_OUTPUT': '/.' + os.environ['LD_DEBUG_OUTPUT']}\n"
+        "os.spawnve(os.P_WAIT, './solver', ['./solver'], os.environ | unseen)",
+    ],
+    ids=["private", "two paths", "namesake seen", "python"],
+)
+def test_a_program_that_is_never_seen_counts_by_its_folder_and_is_named(bench, elsewhere, kernel, script):
+    bench.write("go", script)
     bench.kernel(kernel, repeats=1)
     assert bench.rates() == [1]
     assert any("solver ended before it was seen" in row["detail"] for row in bench.rows)
+    bench.compile("OUT/app/solver", LINGERS + gives(2))
+    assert bench.due() == {"k": "solver changed"}
+
+
+def test_a_program_that_is_never_seen_is_named_if_its_script_hides_its_folder(bench, elsewhere):
+    bench.write("go", f"#!/bin/sh\nLD_LIBRARY_PATH=/none PATH=$(cat OUT/where):$PATH {UNSEEN} solver")
+    bench.kernel("run: ./go", repeats=1)
+    assert bench.rates() == [1]
+    assert any("solver ended before it was seen" in row["detail"] for row in bench.rows)
+
+
+def test_unseen_programs_of_the_system_and_of_the_cell_cost_no_further_run(bench, elsewhere):
+    helpers = "mkdir in; cp /bin/true in/own; cd in; ./own; awk 'BEGIN {}'; PATH=$PWD:$PATH own"
+    bench.write("go", f"#!/bin/sh\necho ran >>$TRACE; export {UNSEEN}; {helpers}; solver")
+    bench.kernel("run: ./go", repeats=1)
+    assert bench.rates() == [100] and not bench.rows[0]["detail"]
+    assert bench.take_trace() == ["ran"]
+
+
+@pytest.mark.parametrize(
+    ("given", "script"),
+    [("", ": ${LD_LIBRARY_PATH:=OUT/app}; $LD_LIBRARY_PATH/solver"), ("OUT/app", "$LD_LIBRARY_PATH/solver")],
+    ids=["default", "one folder"],
+)
+def test_a_script_that_takes_the_library_path_for_a_folder_finds_it_untouched(
+    bench, elsewhere, monkeypatch, given, script
+):
+    monkeypatch.setenv("LD_LIBRARY_PATH", given.replace("OUT", str(bench.out)))
+    bench.write("go", f"#!/bin/sh\n{script}")
+    bench.kernel("run: ./go", repeats=1)
+    assert bench.rates() == [1]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from benchgrid.base.digest import digest
 from benchgrid.base.secrets import is_secret
 from benchgrid.measure.software import places
+from benchgrid.measure.software.origins import NOWHERE
 from benchgrid.measure.software.variables import FIND_BUILD_INPUTS, SEARCH_PATHS, counts
 
 CALLER_FILE = "caller.json"  # in a batch's archive
@@ -42,7 +43,8 @@ class Environment(NamedTuple):
 @lru_cache(maxsize=256)
 def folders_of(search_path: str) -> Sequence[str]:
     """A relative folder means something else in each work folder, and holds only the cell's own files."""
-    return [os.path.normpath(folder) for folder in search_path.split(":") if os.path.isabs(folder)]
+    folders = filter(os.path.isabs, search_path.split(":"))
+    return [os.path.normpath(folder) for folder in folders if not folder.startswith(NOWHERE)]
 
 
 class Caller(NamedTuple):

@@ -8,57 +8,25 @@ from itertools import takewhile
 from benchgrid.measure.software import modules
 from benchgrid.measure.software.caller import folders_of
 from benchgrid.measure.software.lookout import Process
-from benchgrid.measure.software.mentions import Mentions
-from benchgrid.measure.software.questions import find_program, name_of_module
+from benchgrid.measure.software.questions import name_of_module
 from benchgrid.measure.software.scope import Scope
+from benchgrid.measure.software.traces import Traces
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software
 
 _BEHIND_MODULE = re.compile(r"(.*/)?(lmod|modulecmd(\.tcl)?)")
 _LOADING = frozenset(("load", "add", "swap", "switch", "sw", "restore", "r"))
 _LOGS_IN = re.compile(r"-[a-z]*l[a-z]*|--login")
-_CHANGE_PATH = frozenset(("PATH", "module", "ml", "activate", "spack"))
-_CHANGE_FOLDER = frozenset(("cd", "pushd"))
 _PROFILES = (".bash_profile", ".bash_login", ".profile", ".bashrc")
 Variables = Mapping[str, str]
 
 
 class Inner:
-    def __init__(
-        self, witness: Witness, scope: Scope, processes: Sequence[Process], outer: Sequence[Variables]
-    ) -> None:
+    def __init__(self, witness: Witness, scope: Scope, traces: Traces, outer: Sequence[Variables]) -> None:
         """`outer` has the variables of the shell that benchgrid starts, from its end back to its start."""
         self._witness, self._recorder, self._scope = witness, witness.recorder, scope
-        self._processes, self._outer = processes, outer
-        self.shells = _shells_of(processes)
-
-    def as_found(self, programs: list[str]) -> list[str]:
-        """Those that a script found in a place of its own get their whole path."""
-        if not self._processes:
-            return programs
-        scope, found = self._scope, dict[str, list[str]]()
-        search_path = scope.search_path(self._outer)
-        for called, path in _programs_of(self._processes, self._unseen(programs)):
-            if os.path.isfile(path := scope.in_environment(path)) and not scope.is_the_cells(path):
-                is_usual = "/" not in called and path == find_program(called, search_path)
-                found.setdefault(called, []).append(called if is_usual else path)
-        return [path for called in programs for path in dict.fromkeys(found.get(called, [called]))]
-
-    def missed(self, programs: list[str], script: Mentions) -> list[str]:
-        """Those that ended before they were looked at, and whose place no other process shows either."""
-        scope, unseen, missed = self._scope, self._unseen(programs), []
-        if unseen and script.words & _CHANGE_PATH:
-            added = set(scope.search_path(self.shells)).difference(scope.search_path(self._outer))
-            if all(map(scope.is_the_cells, added)):
-                missed += [name for name in unseen if "/" not in name]
-        if unseen and script.words & _CHANGE_FOLDER and script.paths:
-            shown = {name for name, path in _programs_of(self._processes, unseen) if os.path.isfile(path)}
-            missed += [name for name in unseen if "/" in name and name not in shown]
-        return missed
-
-    def _unseen(self, programs: list[str]) -> list[str]:
-        seen = {process.arguments[0] for process in self._processes}
-        return sorted(name for name in set(programs) - seen if not os.path.isabs(name))
+        self._processes, self._outer = traces.processes, outer
+        self.shells = _shells_of(traces.processes)
 
     @property
     def last_modules(self) -> list[str]:
@@ -111,21 +79,6 @@ class Inner:
 
 def _before(name: str, folders: Sequence[str]) -> Iterable[str]:
     return takewhile(lambda folder: not os.path.isfile(f"{folder}/{name}"), folders)
-
-
-def _programs_of(processes: Sequence[Process], unseen: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The name by which each was called, and the path at which it was found, unless that is the name.
-
-    One that is `unseen` may have been found wherever any of the others would have found it.
-    """
-    calls = dict.fromkeys((each.arguments[0], each.folder, each.variables) for each in processes)
-    places = [(called, folder, dict(variables).get("PATH", "")) for called, folder, variables in calls]
-    places += [(called, folder, search_path) for _, folder, search_path in places for called in unseen]
-    for called, folder, search_path in dict.fromkeys(places):
-        if "/" not in called:
-            yield called, find_program(called, folders_of(search_path))
-        elif folder and not os.path.isabs(called):
-            yield called, os.path.normpath(f"{folder}/{called}")
 
 
 def _is_a_login_shell(process: Process) -> bool:

@@ -33,6 +33,11 @@ class Process(NamedTuple):
         return dict(self.variables).get(name, "")
 
 
+class Sight(NamedTuple):
+    processes: list[Process]  # in order, and each kind once
+    calls: set[tuple[str, str]]  # the id and name of each that was seen whole
+
+
 class Lookout:
     """The loader opens a trace in `folder` for each process. Call `look` whenever this can be read."""
 
@@ -40,6 +45,7 @@ class Lookout:
         """Raises OSError if the user has no inotify watch left."""
         self._mark = f"\0LD_DEBUG_OUTPUT={folder}/"
         self._processes: dict[Process, None] = {}
+        self._calls: set[tuple[str, str]] = set()
         self._variables: dict[Variables, Variables] = {}  # thousands of processes may have the same
         self._events = checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
         checked(libc.inotify_add_watch(self._events, os.fsencode(folder), _IN_OPEN))
@@ -50,17 +56,19 @@ class Lookout:
     def look(self) -> None:
         for pid in _ids_in(os.read(self._events, _MANY_EVENTS)):
             with suppress(OSError):  # it may have ended
-                self._look_at(f"/proc/{pid}")
+                self._look_at(pid)
 
-    def take(self) -> list[Process]:
-        """Those since the last call, in order, and each kind once."""
+    def take(self) -> Sight:
+        """What it saw since the last call."""
         with suppress(BlockingIOError):  # what is left tells of processes that have ended
             while os.read(self._events, _MANY_EVENTS):
                 pass
-        taken, self._processes, self._variables = list(self._processes), {}, {}
+        taken = Sight(list(self._processes), self._calls)
+        self._processes, self._calls, self._variables = {}, set(), {}
         return taken
 
-    def _look_at(self, process: str) -> None:
+    def _look_at(self, pid: str) -> None:
+        process = f"/proc/{pid}"
         command, environment = _read(f"{process}/cmdline"), "\0" + _read(f"{process}/environ")
         places = []
         with suppress(OSError):
@@ -68,18 +76,19 @@ class Lookout:
         if self._mark in environment:  # or else it is ending, or its id is that of another namespace
             variables = tuple(sorted(_TELLING.findall(environment)))
             arguments = tuple(command.removesuffix("\0").split("\0"))
-            self._processes[Process(arguments, self._variables.setdefault(variables, variables), *places)] = (
-                None
-            )
+            variables = self._variables.setdefault(variables, variables)
+            self._processes[Process(arguments, variables, *places)] = None
+            if places:
+                self._calls.add((pid, arguments[0]))
 
 
-def _ids_in(events: bytes) -> Iterator[int]:
+def _ids_in(events: bytes) -> Iterator[str]:
     offset = 0
     while offset < len(events):
         start = offset + _EVENT.size
         offset = start + _EVENT.unpack_from(events, offset)[-1]
         if trace := _TRACE.fullmatch(events, start, offset):
-            yield int(trace[1])
+            yield trace[1].decode()
 
 
 def _read(path: str) -> str:

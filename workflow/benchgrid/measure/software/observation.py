@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from benchgrid.measure.apptainer import CONTAINER_TOOLS
 from benchgrid.measure.commands import Shell
-from benchgrid.measure.software import compiled, mentions, tool_calls
+from benchgrid.measure.software import compiled, mentions, origins, tool_calls
+from benchgrid.measure.software.calls import Calls
 from benchgrid.measure.software.inner import Inner
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.named import Named
@@ -83,6 +84,8 @@ class Observation:
             at_end=bool(_CHANGES_SEARCH.search(texts.script)) and not self._in_image,
             headers=kind == "build" and not self._in_image,
         )
+        if not self._in_image:
+            prelude += origins.asking(is_read="LD_LIBRARY_PATH" in self._mentions.variables)
         watcher = watcher_for(task, witness.tracer.folder, prelude)
         if kind == "run" and task.launcher:
             prelude = in_first_ranks(prelude)
@@ -106,10 +109,11 @@ class Observation:
         recorder.forget()
         traces = witness.tracer.collect()
         shells = [self._variables] if self._in_image else [*traces.shells[::-1], self._variables]
-        inner = Inner(witness, self._scope, traces.processes, shells)
-        of_script = self._mentions._replace(words=self.words_of_script)
-        missed = inner.missed(traces.programs, of_script) if self.shell.lookout else []
-        traces.programs, shells = inner.as_found(traces.programs), shells + inner.shells
+        inner, missed = Inner(witness, self._scope, traces, shells), []
+        if self.shell.lookout:
+            calls = Calls(self._scope, traces, self._scope.search_path(shells))
+            traces.programs, missed = calls.as_found(traces.programs), calls.missed
+        shells = [*shells, *inner.shells]
         seen = Seen(
             programs=traces.programs,
             in_setup=traces.in_setup,

@@ -43,6 +43,10 @@ class Scope:
         """Whether it lies where the cell works."""
         return lies_in(path, *self._own, *self._in_place)
 
+    def is_really_the_cells(self, real_path: str) -> bool:
+        """Likewise, for a path whose links are resolved."""
+        return lies_in(real_path, *map(os.path.realpath, (*self._own, *self._in_place)))
+
     def search_path(self, shells: Iterable[Mapping[str, str]]) -> list[str]:
         folders = (folder for shell in shells for folder in self._folders(shell.get("PATH", "")))
         return list(dict.fromkeys(folders))

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchgrid.base.digest import digest
-from benchgrid.measure.software import compiled
-from benchgrid.measure.software.lookout import Lookout, Process
+from benchgrid.measure.software import compiled, origins
+from benchgrid.measure.software.lookout import Lookout, Process, Sight
 from benchgrid.measure.software.variables import COMPILERS, SEARCH_PATHS
 
 _DUMPED = (
@@ -24,7 +24,8 @@ _DUMPED = (
     "LIBRARY_PATH",
     *COMPILERS,
 )
-_LOADED = re.compile(r"\t(calling init|initialize program): (.+)")
+_LOADED = re.compile(rf"\t(calling init|initialize program): (.+)|\t search path=.*?{origins.IN_A_TRACE}")
+_STARTED = "initialize program"
 # The loader writes to the first free descriptor. If that were one that scripts use, as in `exec 3>log`, its
 # last lines would end up in their files.
 _RESERVE = "".join(f"[ -e /dev/fd/{number} ] || exec {number}</dev/null; " for number in range(3, 10))
@@ -46,6 +47,11 @@ class Started(NamedTuple):
     libraries: set[str]  # of its process
 
 
+class Call(NamedTuple):
+    name: str
+    origin: str  # the folder of its program, behind all links; empty if the loader did not tell
+
+
 @dataclass
 class Traces:
     programs: list[str] = field(default_factory=list)  # as they were called, in the order of their processes
@@ -57,6 +63,7 @@ class Traces:
     headers: set[str] = field(default_factory=set)
     shells: list[dict[str, str]] = field(default_factory=list)  # the variables after setup, then at the end
     processes: list[Process] = field(default_factory=list)  # those that the lookout saw
+    unseen: set[Call] = field(default_factory=set)  # those that it missed, unless called by absolute path
     most_in_a_rank: int = 0  # processes, among the ranks that had a watcher
 
     def add(self, rank: "Traces") -> None:
@@ -67,6 +74,7 @@ class Traces:
         self.silent_pythons |= rank.silent_pythons
         self.shells = self.shells or rank.shells
         self.processes += rank.processes
+        self.unseen |= rank.unseen
         self.most_in_a_rank = max(self.most_in_a_rank, len(rank.programs))
 
 
@@ -113,15 +121,18 @@ def take_from(folder: Path, lookout: Lookout | None) -> Traces:
     """It leaves the folder empty."""
     traces, shells, of_ranks = Traces(), {}, []
     names = set(os.listdir(folder))
+    traces.processes, seen = lookout.take() if lookout else Sight([], set())
     for name in sorted(names, key=lambda name: (len(name), name)):
         kind, _, process = name.partition(".")
         with open(path := f"{folder}/{name}", "rb") as file:
             text = os.fsdecode(content := file.read())
         os.unlink(path)
         if kind in ("loader", "hooked"):
-            _read_loader(text, traces, hooked=kind == "hooked", python_spoke=f"python.{process}" in names)
+            calls = _read_loader(text, traces, hooked=kind == "hooked", spoke=f"python.{process}" in names)
+            unseen = (call for call in calls if (process, call.name) not in seen)
+            traces.unseen.update(call for call in unseen if not os.path.isabs(call.name))
         elif kind == "setup":
-            traces.in_setup += [name for event, name in _LOADED.findall(text) if event != "calling init"]
+            traces.in_setup += [name for event, name, _ in _LOADED.findall(text) if event == _STARTED]
         elif kind == "headers":
             traces.headers = compiled.in_rules(text)
         elif kind == "python":
@@ -132,7 +143,6 @@ def take_from(folder: Path, lookout: Lookout | None) -> Traces:
         else:
             shells[kind] = dict(zip(_DUMPED, text.split("\0"), strict=False))
     traces.shells = [shells[kind] for kind in ("start", "end") if kind in shells]
-    traces.processes = lookout.take() if lookout else []
     for rank in of_ranks:
         traces.add(rank)
     return traces
@@ -141,7 +151,8 @@ def take_from(folder: Path, lookout: Lookout | None) -> Traces:
 def hand_on(rank: Traces, folder: Path) -> None:
     """Leave a rank's traces in the job's folder, unless another has run the same from the same places."""
     places = {(each.program, *map(each.variable, _DUMPED)) for each in rank.processes}
-    key = digest([sorted(set(rank.programs)), sorted(rank.libraries), sorted(rank.imported), sorted(places)])
+    used = [sorted(set(rank.programs)), sorted(rank.libraries), sorted(rank.imported)]
+    key = digest([used, sorted(places), sorted(rank.unseen)])
     with suppress(FileExistsError), open(folder / f"rank.{key}", "xb") as file:
         pickle.dump(rank, file)
 
@@ -157,18 +168,24 @@ def leaked_into(output: bytes) -> bool:
     return b":\tcalling init: /" in output
 
 
-def _read_loader(text: str, traces: Traces, *, hooked: bool, python_spoke: bool) -> None:
-    program, libraries = "", set[str]()
-    for event, subject in _LOADED.findall(text):
-        if event == "calling init":
+def _read_loader(text: str, traces: Traces, *, hooked: bool, spoke: bool) -> list[Call]:
+    """One process runs several programs if it calls `exec`. `spoke`: whether it listed Python's imports."""
+    program, origin, libraries, calls = "", "", set[str](), []
+    for event, subject, folder in _LOADED.findall(text):
+        if folder:
+            origin = folder
+        elif event != _STARTED:
             libraries.add(subject)
         else:
             traces.programs.append(program := subject)
+            calls.append(Call(program, origin))
+            origin = ""
             if not hooked:
                 traces.unhooked.append(Started(program, libraries))
     traces.libraries |= libraries
-    if not python_spoke and re.fullmatch(r"python[\d.]*", os.path.basename(program)):
+    if not spoke and re.fullmatch(r"python[\d.]*", os.path.basename(program)):
         traces.silent_pythons.add(program)
+    return calls
 
 
 def _read_python(text: str, traces: Traces) -> None:
