@@ -12,7 +12,7 @@ from benchgrid.measure.commands import Shell
 from benchgrid.measure.counting import passes
 from benchgrid.measure.files import layout
 from benchgrid.measure.files.builds import Build, Builds, build_templates, seeing
-from benchgrid.measure.files.guard import Unguarded
+from benchgrid.measure.files.guard import Review, Unguarded
 from benchgrid.measure.files.layout import Layout
 from benchgrid.measure.files.workspace import NoRoom
 from benchgrid.measure.job import Job
@@ -21,8 +21,9 @@ from benchgrid.measure.placing.placement import Lacking, place
 from benchgrid.measure.process import Ended
 from benchgrid.measure.repeat import Repeat, timed_repeat
 from benchgrid.measure.software import names, traces
-from benchgrid.measure.software.observation import Observation, Seen
+from benchgrid.measure.software.observation import Seen
 from benchgrid.measure.stopping import Spread
+from benchgrid.measure.untimed import attempt
 from benchgrid.model.run import Run, Step
 from benchgrid.model.software import Software, described, united
 from benchgrid.model.task import Container, Task
@@ -222,19 +223,14 @@ class Measurement:
         return str(image.path)
 
     def _prepare(self, shell: Shell, looks: int = 1) -> None:
-        job, task = self._job, self._task
+        job = self._job
         job.work.arrange(self._layout)
         with job.node_to_itself():
-            started, observation = time.time(), Observation(job.witness, shell, "prepare")
-            ended, failure = job.run(observation.shell.script(task.prepare, self._folder), task.timeout)
-        seen = observation.end()
-        failure = job.guard.explained(shell, seen, failure, timed=False)
-        if job.guard.was_in_the_way(shell, seen, failure, timed=False):
-            self._prepare(job.guard.around(shell))
+            started, tried = time.time(), attempt(job, shell, "prepare", self._folder, looks)
+        if tried.is_to_be_retaken:
+            self._prepare(job.guard.around(shell) if tried.was_hindered else shell, looks + 1)
             return
-        if not failure and seen.is_worth_another_look(ended.wall_time, looks):
-            self._prepare(shell, looks + 1)
-            return
+        ended, seen, failure = tried.ended, tried.seen, tried.failure
         self._note_unwatched(seen.missed)
         self._made_with = united(self._made_with, seen.software)
         if self._exposed and (changed := self._builds.undo_changes(self._exposed)):
@@ -261,15 +257,13 @@ class Measurement:
             return
         self._check_inputs()
         failure = "" if repeat.step.placement else repeat.detail  # a wrong placement is not the view's doing
-        if repeat.seen and failure:
-            failure = job.guard.explained(shell, repeat.seen, failure, timed=True)
-            repeat = repeat._replace(detail=failure)
-        if repeat.seen and job.guard.was_in_the_way(shell, repeat.seen, failure, timed=True):
+        review = job.guard.review(shell, repeat.seen, failure, timed=True) if repeat.seen else Review(failure)
+        if review.was_in_the_way:
             repeat.step.kind = "trial"
             self._keep(repeat.step, repeat.output, now=False)
             self._shell = job.guard.around(shell)
             return
-        self._unwatched = repeat.unwatched
+        repeat, self._unwatched = repeat._replace(detail=review.failure or repeat.detail), repeat.unwatched
         if repeat.seen:
             self._record(repeat.seen, repeat)
         counts = repeat.step.kind == "repeat" and not repeat.step.failure

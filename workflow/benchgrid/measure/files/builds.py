@@ -25,8 +25,8 @@ from benchgrid.measure.images import Images
 from benchgrid.measure.job import Job, say
 from benchgrid.measure.process import Ended
 from benchgrid.measure.software import names
-from benchgrid.measure.software.observation import Observation
 from benchgrid.measure.software.variables import key_for_builds
+from benchgrid.measure.untimed import attempt
 from benchgrid.model.batch import Batch
 from benchgrid.model.software import Software
 from benchgrid.model.task import File, Task
@@ -153,26 +153,30 @@ class Builds:
         tree = WorkFolder(build.tree, job.copies)
         tree.arrange(inputs | links)
         folder, shell = build.tree / layout.start_of(task.files), seeing(given, build, "rw")
+
+        def made() -> list[str]:
+            build.layout = tree.as_left()
+            return [item.origin for item in build.layout.values() if item.kind == "made"]
+
         say(f"building {task.cell}")
         with job.node_to_itself():
-            observation = Observation(job.witness, shell, "build")
-            build.ended, build.failure = job.run(observation.shell.script(task.build, folder), task.timeout)
-            left = tree.as_left()
-            seen = observation.end(item.origin for item in left.values() if item.kind == "made")
-            build.failure = job.guard.explained(shell, seen, build.failure, timed=False)
-            is_hindered = job.guard.was_in_the_way(shell, seen, build.failure, timed=False)
+            tried = attempt(job, shell, "build", folder, looks, made)
+            build.ended, build.failure, seen = tried.ended, tried.failure, tried.seen
             if not build.failure and (compiler := names.compiler_of(seen)):
                 said, failed = job.run(
                     shell.script(f"{shlex.quote(compiler)} --version >&2", folder), task.timeout
                 )
                 build.compiler = "" if failed else names.version_in(said.output["stderr"])
-        if is_hindered or (not build.failure and seen.is_worth_another_look(build.ended.wall_time, looks)):
+        if tried.is_to_be_retaken:
             shutil.rmtree(build.folder, ignore_errors=True)
             self._kept.let_go(build.folder)
-            return self._make(job.guard.around(given), lasting_key, looks + 1)
+            return self._make(
+                job.guard.around(given) if tried.was_hindered else given, lasting_key, looks + 1
+            )
         build.software, build.missed = seen.software, seen.missed
         build.shell = _shell_hash(seen.shell, folder)
-        build.layout = self._without_links(left, build) if large else left
+        if large:
+            build.layout = self._without_links(build)
         # What it did outside its own folder would be missing in a job that did not run it.
         lasting = not (build.failure or seen.wrote_outside or task.in_place)
         if lasting_key and (lasting or job.batch.only_builds):
@@ -182,13 +186,13 @@ class Builds:
             build.is_kept = True
         return build
 
-    def _without_links(self, left: Layout, build: Build) -> Layout:
+    def _without_links(self, build: Build) -> Layout:
         """Put the large inputs themselves where the build left links to them."""
         work = self._job.work
         copies = {f"{work.root}/{path}": item for path, item in work.save_to(build.folder).items()}
         return {
             path: copies.get(item.origin, item) if item.kind == "link" else item
-            for path, item in left.items()
+            for path, item in build.layout.items()
         }
 
     def _earlier(self, shell: Shell, lasting_key: str) -> Build | None:

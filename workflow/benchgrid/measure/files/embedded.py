@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator
 
 from benchgrid.measure.files.spellings import Spellings
-from benchgrid.measure.software.witness import SOURCE, is_compiled
+from benchgrid.measure.software.witness import SOURCE, is_elf
 
 Content = bytes | mmap.mmap
 _ELF_OF_64_BITS, _SEGMENT_TO_LOAD = b"\x7fELF\x02\x01", 1
@@ -33,7 +33,7 @@ def paths_in(content: Content, spellings: Spellings) -> Iterator[tuple[str, bool
 
 
 def _is_of_the_code(path: str) -> bool:
-    return bool(SOURCE.fullmatch(path) or is_compiled(path) or glob.glob(f"{glob.escape(path)}/lib*.so*"))
+    return bool(SOURCE.fullmatch(path) or is_elf(path) or glob.glob(f"{glob.escape(path)}/lib*.so*"))
 
 
 def _loaded_size(content: Content) -> int:

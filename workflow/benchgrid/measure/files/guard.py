@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from benchgrid.base.paths import lies_in
 from benchgrid.measure import landlock
@@ -18,6 +19,7 @@ from benchgrid.measure.files import container_view, imports, privileges
 from benchgrid.measure.files.confinement import Confined, Confinement, Part
 from benchgrid.measure.files.ways import Way, Ways
 from benchgrid.measure.files.writable import Writable
+from benchgrid.measure.placing import bar
 from benchgrid.measure.read_only import OPT_OUT, OWN_MOUNTS, RULE, UNGUARDED, Mount, ReadOnly, View
 from benchgrid.measure.software.mentions import Mentions
 from benchgrid.measure.software.observation import Seen
@@ -31,6 +33,11 @@ _NOT_MEASURED = "it was not measured, since it could change the project"
 
 class Unguarded(Exception):
     """Nothing could keep the cell from changing a project file."""
+
+
+class Review(NamedTuple):
+    failure: str  # the process's, with its mend if the view may be its cause
+    was_in_the_way: bool = False  # the process then does not count
 
 
 def _project_in(shell: Shell, *, timed: bool) -> ReadOnly | None:
@@ -60,32 +67,27 @@ class Guard:
         untimed = self._view(shell, untimed_kinds) if untimed_kinds else UNGUARDED
         return replace(shell, untimed_view=untimed, timed_view=self._view(shell, ["run"]))
 
-    def explained(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> str:
-        """A failure, with its mend if the view may be its cause and the cell cannot be tried without one."""
-        if not (failure and shell.task.needs_view and _project_in(shell, timed=timed)) or RULE in failure:
-            return failure
-        hindrance = privileges.run_among(seen.in_setup + seen.programs, self._ways.program, failure)
-        return f"{failure} ({hindrance}; if that is the cause, {OPT_OUT})" if hindrance else failure
+    def review(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> Review:
+        """Whether a process ran a program that its view hinders.
 
-    def was_in_the_way(self, shell: Shell, seen: Seen, failure: str, *, timed: bool) -> bool:
-        """Whether a process ran a program that its view hinders, so that it does not count.
-
-        `around` then gives such processes of this kernel another view, or none.
+        If it was in the way, `around` gives such processes of this kernel another view from now on, or none.
         """
         project = _project_in(shell, timed=timed)
-        if not project or RULE in failure or OPT_OUT in failure:
-            return False
+        if not project or RULE in failure or bar.REASON in failure:
+            return Review(failure)
         kind, called = (shell.task.cell.kernel, timed), seen.in_setup + seen.programs
         hindrance = privileges.run_among(called, self._ways.program, failure)
+        if hindrance and failure and shell.task.needs_view:  # it cannot be tried without one
+            return Review(f"{failure} ({hindrance}; if that is the cause, {OPT_OUT})")
         moves = (timed and "mv" in map(os.path.basename, seen.programs)) or OWN_MOUNTS in failure
         if moves and not (hindrance or project.by_landlock) and self._has_mounts_in_place(shell.task):
             if landlock.is_available():
                 self._movers.add(kind)
-                return True
+                return Review(failure, was_in_the_way=True)
             hindrance = f"it moves or links files, and {OWN_MOUNTS}"
         if hindrance:
             self._hindrances[kind] = hindrance
-        return bool(hindrance)
+        return Review(failure, bool(hindrance))
 
     def _has_mounts_in_place(self, task: Task) -> bool:
         """Between two mounts, `mv` copies a file that it would have renamed."""

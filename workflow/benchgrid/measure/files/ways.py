@@ -19,7 +19,7 @@ from benchgrid.measure.software.left_out import environments_among
 from benchgrid.measure.software.mentions import UPWARDS, Mentions
 from benchgrid.measure.software.questions import MOST_FILES, find_program
 from benchgrid.measure.software.texts import Texts
-from benchgrid.measure.software.witness import SYSTEM_PROGRAMS, Witness, is_compiled
+from benchgrid.measure.software.witness import SYSTEM_PROGRAMS, Witness, is_elf
 from benchgrid.model.task import Task
 
 _SHELL_SCRIPT = re.compile(rb"#!.*sh\b")
@@ -129,7 +129,7 @@ class Ways:
         def is_software(path: str) -> bool:
             if os.path.normpath(path.partition(":")[0]) in searched:
                 return True
-            return not builds and path not in targets and (is_compiled(path) or self._is_a_script(path))
+            return not builds and path not in targets and (is_elf(path) or self._is_a_script(path))
 
         return {way for way in ways if not (way.is_incidental or is_software(way.path))}
 
@@ -196,7 +196,7 @@ class Ways:
         return self._ways_in(name, frozen.content_of(self._witness.archive, digest))
 
     def _read_program(self, path: str) -> set[Way]:
-        if path.startswith(SYSTEM_PROGRAMS) or not is_compiled(path):
+        if path.startswith(SYSTEM_PROGRAMS) or not is_elf(path):
             return set()
         with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
             return self._ways_in(path, content)

@@ -88,7 +88,7 @@ class Witness:
         return self.recorder.changed(quick)
 
 
-def is_compiled(path: str) -> bool:
+def is_elf(path: str) -> bool:
     return os.path.isfile(path) and _head(path).startswith(b"\x7fELF")
 
 
