@@ -242,16 +242,16 @@ def test_a_program_that_is_never_seen_counts_by_its_folder_and_is_named(bench, e
     bench.write("go", script)
     bench.kernel(kernel, repeats=1)
     assert bench.rates() == [1]
-    assert any("solver ended before it was seen" in row["detail"] for row in bench.rows)
+    assert re.search("not seen where a script found (./)?solver", bench.rows[0]["detail"])
     bench.compile("OUT/app/solver", LINGERS + gives(2))
     assert bench.due() == {"k": "solver changed"}
 
 
 def test_a_program_that_is_never_seen_is_named_if_its_script_hides_its_folder(bench, elsewhere):
-    bench.write("go", f"#!/bin/sh\nLD_LIBRARY_PATH=/none PATH=$(cat OUT/where):$PATH {UNSEEN} solver")
+    bench.write("go", f"#!/bin/sh\nPATH=$(cat OUT/where):$PATH LD_LIBRARY_PATH=/none {UNSEEN} solver")
     bench.kernel("run: ./go", repeats=1)
     assert bench.rates() == [1]
-    assert any("solver ended before it was seen" in row["detail"] for row in bench.rows)
+    assert re.search("not seen where a script found (./)?solver", bench.rows[0]["detail"])
 
 
 def test_unseen_programs_of_the_system_and_of_the_cell_cost_no_further_run(bench, elsewhere):
@@ -274,3 +274,26 @@ def test_a_script_that_takes_the_library_path_for_a_folder_finds_it_untouched(
     bench.write("go", f"#!/bin/sh\n{script}")
     bench.kernel("run: ./go", repeats=1)
     assert bench.rates() == [1]
+
+
+def test_a_program_still_finds_a_library_through_an_empty_entry_of_the_path(bench, monkeypatch):
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    bench.compile("librate.so", gives(1), "-shared")
+    bench.compile("solver", LINGERS, "-L.", "-lrate")
+    bench.kernel("run: 'LD_LIBRARY_PATH=/none:$LD_LIBRARY_PATH ./solver', sources: [librate.so]")
+    assert bench.rates() == [1]
+
+
+def test_a_build_whose_makefile_extends_the_library_path_still_places_its_unseen_tools(bench):
+    check = "check:\n\tLD_LIBRARY_PATH=.:$(LD_LIBRARY_PATH) ./solver\n"
+    bench.write("Makefile", f"out:\n\t{UNSEEN.replace('$', '$$')} touch out\n{check}")
+    bench.kernel("build: make, run: 'echo rate: 1'")
+    assert bench.rates() == [1] and not bench.rows[0]["detail"]
+
+
+def test_the_second_repeat_of_a_long_run_shows_what_the_first_missed_at_no_cost(bench, elsewhere):
+    at_first = f"[ -s $TRACE ] || {UNSEEN}; echo ran >>$TRACE; /bin/sleep 1"
+    bench.write("go", f"#!/bin/sh\n{at_first}; PATH=$(cat OUT/where):$PATH LD_LIBRARY_PATH=/none solver")
+    bench.kernel("run: ./go", repeats=2)
+    assert_due_by_its_solver(bench)
+    assert bench.take_trace() == ["ran", "ran"]

@@ -20,12 +20,14 @@ from benchgrid.measure.placing import marks
 from benchgrid.measure.placing.placement import Lacking, place
 from benchgrid.measure.process import Ended
 from benchgrid.measure.repeat import Repeat, timed_repeat
-from benchgrid.measure.software import names, traces
+from benchgrid.measure.software import traces
+from benchgrid.measure.software.account import Account
+from benchgrid.measure.software.calls import missed_in_words
 from benchgrid.measure.software.observation import Seen
 from benchgrid.measure.stopping import Spread
 from benchgrid.measure.untimed import attempt
 from benchgrid.model.run import Run, Step
-from benchgrid.model.software import Software, described, united
+from benchgrid.model.software import united
 from benchgrid.model.task import Container, Task
 from benchgrid.store.runs import RunWriter
 
@@ -58,8 +60,6 @@ class Measurement:
         self._layout: Layout = {}  # what each repeat starts from
         self._exposed: Build | None = None  # its build, unless the program is known to leave that alone
         self._prepared: Path | None = None  # holds the files that `prepare` made
-        self._made_with: Software = {}  # by the image, the build and `prepare`
-        self._runs_with: Software | None = None  # None until a repeat has been observed
         self._unwatched = ""  # a launcher that this repeat ran, and whose ranks did not report
         self._run = Run(
             task.cell,
@@ -81,6 +81,7 @@ class Measurement:
             reader=batch.readers[task.cell.kernel].dump(),
         )
         self._run.context |= {f"fetch {name}": identity for name, identity in task.fetched}
+        self._account = Account(job.witness, self._run)
         # Nothing is written before the first repeat, which may show that the earlier ones do not belong here.
         self._writer: RunWriter | None = None
         self._held: list[tuple[Step, dict[str, bytes]]] = []
@@ -91,6 +92,7 @@ class Measurement:
         task = self._task
         self._held, self._run.steps, self._run.width = [], [], None
         self._run.marks = dict(self._job.concessions.marks)
+        self._account.mark()
         self._run.ran_on = ""
         self._spread = Spread(self._job.batch.readers[task.cell.kernel]) if task.repeats.width else None
         for step, output in steps:
@@ -181,8 +183,8 @@ class Measurement:
         cell = self._task.cell
         if name := self._job.linked.changed(self._linked):
             raise InputChanged(f"{name} changed after {cell} was submitted, so the cell was not measured")
-        if self._runs_with and (changed := self._job.witness.changed(self._runs_with)):
-            raise InputChanged(f"{described(self._runs_with, changed)} while {cell} was measured; run again")
+        if change := self._account.change():
+            raise InputChanged(f"{change} while {cell} was measured; run again")
 
     def _get_ready(self) -> Shell:
         """Get the image, the build and the files that each repeat starts from."""
@@ -202,8 +204,8 @@ class Measurement:
         if task.build:
             build = self._builds.build(shell)
             self._keep_untimed("build", build.started, build.ended, build.failure)
-            self._note_unwatched(build.missed)
-            self._exposed, self._made_with = build, united(self._made_with, build.software)
+            self._account.add_untimed(build.software, build.missed)
+            self._exposed = build
             run.context["compiler"], built, shell = build.compiler, build.layout, seeing(shell, build, "ro")
             templates = {name: templates[name] for name in templates.keys() - build_templates(task).keys()}
         inputs = layout.of_files(files, start, job.archive, task.in_place)
@@ -219,7 +221,7 @@ class Measurement:
         self._run.context["image"] = f"{container.name} {image.digest[:8]}"
         if image.doubt:
             self._run.marks["image"] = image.doubt
-        self._made_with = image.software
+        self._account.add_untimed(image.software)
         return str(image.path)
 
     def _prepare(self, shell: Shell, looks: int = 1) -> None:
@@ -231,8 +233,7 @@ class Measurement:
             self._prepare(job.guard.around(shell) if tried.was_hindered else shell, looks + 1)
             return
         ended, seen, failure = tried.ended, tried.seen, tried.failure
-        self._note_unwatched(seen.missed)
-        self._made_with = united(self._made_with, seen.software)
+        self._account.add_untimed(seen.software, missed_in_words(seen.missed))
         if self._exposed and (changed := self._builds.undo_changes(self._exposed)):
             failure = failure or (
                 f"wrote {changed[-1]} where the program was built, which other cells share; "
@@ -250,7 +251,7 @@ class Measurement:
             raise Failed("timeout" if ended.cut == "time" else "failed", f"the {name} {failure}")
 
     def _repeat(self, shell: Shell) -> None:
-        job, observing = self._job, self._runs_with is None
+        job, observing = self._job, self._account.wants_a_look
         repeat = timed_repeat(job, shell, self._folder, observing=observing, unwatched_before=self._unwatched)
         self._guard_the_build()
         if not repeat:
@@ -264,7 +265,9 @@ class Measurement:
             self._shell = job.guard.around(shell)
             return
         repeat, self._unwatched = repeat._replace(detail=review.failure or repeat.detail), repeat.unwatched
-        if repeat.seen:
+        if repeat.seen and self._account.has_a_repeat:
+            self._account.add_second_repeat(repeat.seen)
+        elif repeat.seen:
             self._record(repeat.seen, repeat)
         counts = repeat.step.kind == "repeat" and not repeat.step.failure
         self._keep(repeat.step, repeat.output, now=counts and not self._ends_with_this_repeat())
@@ -291,19 +294,8 @@ class Measurement:
         slowed = seen.was_slowed(step.wall_time, self._task.needs.ranks) and not repeat.status
         if slowed or traces.leaked_into(repeat.output["stdout"]):
             step.kind = "trial"
-        self._runs_with = seen.software
-        made_with = self._job.witness.after_a_run(self._made_with, self._job.batch.planned)
-        run.software = united(made_with, seen.software)
-        if seen.modules:
-            run.context["modules"] = " ".join(seen.modules)
-        summary = (run.context.get("compiler"), run.context.get("modules"), names.mpi_of(seen))
-        run.software_summary = "; ".join(filter(None, summary))
+        self._account.add_first_repeat(seen, was_disturbed=step.kind == "trial")
         earlier = self._earlier
         if earlier and not self._writer and not resume.used_the_same(self._job, earlier.run, run):
             self._earlier = None
             self._hold_anew(self._held[len(earlier.steps) :])
-        self._note_unwatched(seen.note or seen.missed)
-
-    def _note_unwatched(self, words: str) -> None:
-        if words:
-            self._run.marks["unwatched"] = words

@@ -25,6 +25,7 @@ from benchgrid.measure.images import Images
 from benchgrid.measure.job import Job, say
 from benchgrid.measure.process import Ended
 from benchgrid.measure.software import names
+from benchgrid.measure.software.calls import missed_in_words
 from benchgrid.measure.software.variables import key_for_builds
 from benchgrid.measure.untimed import attempt
 from benchgrid.model.batch import Batch
@@ -173,7 +174,7 @@ class Builds:
             return self._make(
                 job.guard.around(given) if tried.was_hindered else given, lasting_key, looks + 1
             )
-        build.software, build.missed = seen.software, seen.missed
+        build.software, build.missed = seen.software, missed_in_words(seen.missed)
         build.shell = _shell_hash(seen.shell, folder)
         if large:
             build.layout = self._without_links(build)

@@ -1,12 +1,14 @@
 """Where each traced program was found, since the loader names it only as it was called."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from benchgrid.measure.software.lookout import Process
 from benchgrid.measure.software.questions import find_program
 from benchgrid.measure.software.scope import Scope
 from benchgrid.measure.software.traces import Call, Traces
+
+_MOST_NAMED = 5
 
 
 class Calls:
@@ -59,6 +61,15 @@ class Calls:
         if os.path.isfile(path := self._scope.in_environment(path)) and not self._scope.is_the_cells(path):
             is_usual = "/" not in name and path == find_program(name, self._search_path)
             self._found.setdefault(name, []).append(name if is_usual else path)
+
+
+def missed_in_words(missed: Iterable[str]) -> str:
+    """Empty if there is none."""
+    names = ", ".join(sorted(missed)[:_MOST_NAMED])
+    return names and (
+        f"it was not seen where a script found {names}; "
+        "set PATH and LD_LIBRARY_PATH in `setup`, or use absolute paths"
+    )
 
 
 def _locate(name: str, folder: str, search_path: str) -> str:

@@ -43,6 +43,7 @@ _MESSAGE = re.compile(r"\b(echo|printf) [^\n;|&>`()]*(?:>&2)?(?= *(?:$|[;\n]|&&|
 FOR_SOFTWARE = ("PATH", "LD_LIBRARY_PATH")
 # In a shell, and in a module's file of Tcl or Lua.
 _SEARCHED = re.compile(rf"""\b(?:{"|".join(FOR_SOFTWARE)})(?:=|", *|[ \t]+)([^\s;)]+)""")
+_EXTENDS_A_PATH = re.compile(r"\b\w*PATH *[:+]?= *(?![^\s;]*PATH:?[-=])[^\s;]*")
 
 
 class Mentions(NamedTuple):
@@ -53,6 +54,7 @@ class Mentions(NamedTuple):
     appended: frozenset[str] = frozenset()  # by `>>` or `tee -a`
     searched: frozenset[str] = frozenset()  # the folders that it puts on a search path for software
     printed: frozenset[str] = frozenset()  # the words behind `echo`, which are no commands
+    not_just_extended: frozenset[str] = frozenset()  # the variables that it reads, but for A_PATH=/x:$A_PATH
 
     def __or__(self, other: "Mentions") -> "Mentions":
         return Mentions(*map(frozenset.union, self, other))
@@ -66,9 +68,6 @@ def in_shell(text: str) -> Mentions:
     written = frozenset(target for arrow, target in targets if arrow != ">>")
     appended = frozenset(target for arrow, target in targets if arrow == ">>")
     text = _REDIRECTED.sub(" ", text)
-    variables = {plain or of_make for plain, of_make in _VARIABLE.findall(text)}
-    variables.update(_LOOKED_UP.findall(text))
-    variables.update(re.findall(r"[A-Za-z_]\w*", " ".join(_ARITHMETIC.findall(text))))
     paths: set[str] = set()
     if "esac" in text:
         resolved = _PATTERNS_OF_A_CASE.sub(" ", resolved)
@@ -78,9 +77,14 @@ def in_shell(text: str) -> Mentions:
     words = {*_WORD.findall(_REDIRECTED.sub(" ", commands)), *_CLIMBS.findall(commands)}
     searched = frozenset(":".join(_SEARCHED.findall(resolved)).replace('"', "").split(":")) - {""}
     printed = frozenset(_WORD.findall(text)) - words
-    return Mentions(
-        frozenset(words), frozenset(variables), frozenset(paths), written, appended, searched, printed
-    )
+    read, others = _variables_in(text), _variables_in(_EXTENDS_A_PATH.sub("", text))
+    return Mentions(frozenset(words), read, frozenset(paths), written, appended, searched, printed, others)
+
+
+def _variables_in(text: str) -> frozenset[str]:
+    variables = [plain or of_make for plain, of_make in _VARIABLE.findall(text)]
+    variables += re.findall(r"[A-Za-z_]\w*", " ".join(_ARITHMETIC.findall(text)))
+    return frozenset(variables + _LOOKED_UP.findall(text))
 
 
 def _as_redirections(tee: re.Match[str]) -> str:
@@ -118,15 +122,18 @@ def _strings(text: str) -> list[str]:
 def in_script(name: str, text: str) -> Mentions:
     text = text.partition("\0")[0]  # an installer holds an archive after its script
     if name.endswith(".py") or "python" in text.partition("\n")[0]:
+        looked_up = frozenset(_LOOKED_UP.findall(text))
         strings = _strings(_COMMENT.sub("", text))
         return Mentions(
             frozenset(_WORD.findall(" ".join(strings)) + _CLIMBS.findall(" ".join(strings))),
-            frozenset(_LOOKED_UP.findall(text)),
+            looked_up,
             frozenset(string for string in strings if string.startswith(("/", "~/")))
             | frozenset(["~/"] if "Path.home()" in text or "~" in strings else []),
+            not_just_extended=looked_up,
         )
     if name.endswith(("CMakeLists.txt", ".cmake")):
-        return Mentions(variables=frozenset(_LOOKED_UP.findall(text)))
+        looked_up = frozenset(_LOOKED_UP.findall(text))
+        return Mentions(variables=looked_up, not_just_extended=looked_up)
     if name.startswith("/"):
         text = _OWN_FOLDER.sub(lambda _: os.path.dirname(name), text)
     return in_shell(text)

@@ -31,7 +31,6 @@ _OF_A_TERMINAL = re.compile(
 _NO_LOOKOUT = (
     "the node allows no further inotify watch, so what scripts chose by changing PATH is not noticed"
 )
-_MISSED = "{} ended before it was seen where a script had found it; call it by its absolute path"
 _COST_OF_A_PROCESS = 0.0003
 _LEAST_COST_THAT_MATTERS = 0.04
 _CHEAP, _MOST_LOOKS = 1.0, 6
@@ -52,7 +51,7 @@ class Seen:
     unsettled: bool = False  # something that it loaded was replaced meanwhile
     wrote_outside: bool = False  # to a path that it names, other than by redirection
     most_in_a_rank: int = 0  # processes, if the ranks had watchers
-    missed: str = ""  # in words, a program whose place a script may have chosen unseen
+    missed: frozenset[str] = frozenset()  # the programs whose place a script may have chosen unseen
     note: str = ""
 
     def is_worth_another_look(self, seconds: float, looks: int) -> bool:
@@ -85,7 +84,7 @@ class Observation:
             headers=kind == "build" and not self._in_image,
         )
         if not self._in_image:
-            prelude += origins.asking(is_read="LD_LIBRARY_PATH" in self._mentions.variables)
+            prelude += origins.asking(self._mentions, kind)
         watcher = watcher_for(task, witness.tracer.folder, prelude)
         if kind == "run" and task.launcher:
             prelude = in_first_ranks(prelude)
@@ -119,7 +118,7 @@ class Observation:
             in_setup=traces.in_setup,
             unhooked=traces.unhooked,
             most_in_a_rank=traces.most_in_a_rank,
-            missed=_MISSED.format(missed[0]) if missed else "",
+            missed=frozenset(missed),
             shell=traces.shells[0] if traces.shells else {},
         )
         witness.written.update(written := self._named.written())
