@@ -69,7 +69,7 @@ def test_the_ranks_of_a_slurm_job_cannot_write_to_the_project(project, slurm, me
               SAY had $LD_LIBRARY_PATH ${{LC_CTYPE-none}} ${{BENCHGRID_BEGAN-0}}
               SAY cpus CPUS
               echo 1 >{project.path}/state/count
-              sleep 0.5
+              sleep 1
             in_place: state
             env: {{LD_LIBRARY_PATH: /its/own, LC_ALL: '', LANG: C}}
             resources: {{nodes: 2, ranks: 4}}
