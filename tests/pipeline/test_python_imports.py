@@ -65,7 +65,7 @@ def test_a_module_that_appears_beside_the_script_ends_the_quiet(bench, installed
         ("\ufeffimport a, \\\r\n  b\r\n", "a.py b.py"),
         ("try: import fast\nexcept ImportError: pass", "fast.abi3.so"),
         ("def f():\n\tx = 1; from a import b", "a.py"),
-        ("from loose import (\n  one,  # two, three\n  two as c,\n)", "loose/one.py loose/two.py"),
+        ("from loose import (\n  one,  # (two), three\n  two as c,\n)", "loose/one.py loose/two.py"),
         ("import loose.three", "loose/three.py"),
         ("from pack.inner import *", "pack/__init__.py pack/built.so pack/table.txt"),
         ("importlib.import_module('c')", "c.py"),

@@ -37,6 +37,7 @@ class ProjectFiles:
         self._asker: Asker | None = None
         self._top = {name for name in os.listdir() if not self._is_own(name)}
         self._answers: dict[tuple[str, str], tuple[File, ...]] = {}  # by a question's subject and kind
+        self._imports: dict[tuple[str, str], set[File]] = {}
         self._libraries: dict[File, list[File]] = {}
         self._libraries_of_all: dict[frozenset[File], set[File]] = {}  # many cells have the same files
         self._elsewhere: dict[str, str] = {}
@@ -75,12 +76,14 @@ class ProjectFiles:
             self._libraries_of_all[files] = {file for each in programs for file in self._libraries[each]}
         return self._libraries_of_all[files]
 
-    def imports_of(self, word: str, kind: str = "declared") -> tuple[File, ...]:
+    def imports_of(self, word: str, kind: str = "declared") -> set[File]:
         """What the Python scripts that `word` names or matches import from beside themselves."""
-        files = () if os.path.isdir(word) else self.answer(word, kind)
-        scripts = (file.path for file in files if file.executable or file.path.endswith(".py"))
-        copied = (path for path in scripts if not os.path.isabs(path))
-        return tuple(file for path in copied for file in self.answer(path, "imports"))
+        if (word, kind) not in self._imports:
+            files = () if os.path.isdir(word) else self.answer(word, kind)
+            scripts = (file.path for file in files if file.executable or file.path.endswith(".py"))
+            copied = (path for path in scripts if not os.path.isabs(path))
+            self._imports[word, kind] = {file for path in copied for file in self.answer(path, "imports")}
+        return self._imports[word, kind]
 
     def imported_by(self, commands: str) -> Iterator[File]:
         """The project's modules that `python -m` or `python -c` imports in these commands."""

@@ -24,9 +24,8 @@ class Calls:
         self._found: dict[str, list[str]] = {}
         self._places = {("", ":".join(search_path)): None}  # each is a folder and a PATH
         self.missed: list[str] = []
-        for process in dict.fromkeys(
-            each._replace(arguments=each.arguments[:1]) for each in traces.processes
-        ):
+        without_arguments = (each._replace(arguments=each.arguments[:1]) for each in traces.processes)
+        for process in dict.fromkeys(without_arguments):
             self._take(process)
         for call in sorted(traces.unseen):
             if not (call.origin and scope.is_really_the_cells(call.origin)):
