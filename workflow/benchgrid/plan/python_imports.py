@@ -11,7 +11,8 @@ from pathlib import Path
 
 # Not `ast`, since the script may be written for a newer Python than ours.
 _IMPORT = re.compile(
-    r"""(?m)(?:^|[;:"'])[ \t]*(?:from +([\w.]+) +)?import\b[ \t]*(\((?>#.*|[^()])*+\)|(?:\\\r?\n|[\w \t.,*])+)"""
+    r"""(?m)(?:^|[;:"'])[ \t]*(?:from +([\w.]+) +)?import\b[ \t]*"""
+    r"""(\((?>#.*|[^()])*+\)|(?:\\\r?\n|[\w \t.,*])+)"""
 )
 _IMPORT_BY_NAME = re.compile(r"""(?:import_module|__import__)\(\s*["'](\w[\w.]*)["']""")
 _RUN_AS_MODULE = re.compile(r"\s-m\s*(\w[\w.]*)")
