@@ -1,7 +1,7 @@
 """Where each traced program was found, since the loader names it only as it was called."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from benchgrid.measure.software.lookout import Process
 from benchgrid.measure.software.questions import find_program
@@ -23,7 +23,7 @@ class Calls:
         self._scope, self._search_path = scope, search_path
         self._found: dict[str, list[str]] = {}
         self._places = {("", ":".join(search_path)): None}  # each is a folder and a PATH
-        self.missed: list[str] = []
+        self.missed: set[str] = set()
         without_arguments = (each._replace(arguments=each.arguments[:1]) for each in traces.processes)
         for process in dict.fromkeys(without_arguments):
             self._take(process)
@@ -44,17 +44,15 @@ class Calls:
                 self._add(name, process.program)
 
     def _place(self, call: Call) -> None:
-        possible = list(self._possible(call.name))
+        possible = list(filter(None, dict.fromkeys(_locate(call.name, *place) for place in self._places)))
         agreeing = [path for path in possible if os.path.dirname(os.path.realpath(path)) == call.origin]
         for path in agreeing or possible:
             self._add(call.name, path)
-        if not agreeing:
-            self.missed.append(call.name)
-        if call.origin and not agreeing:  # only the links that may have led there are unknown
+        if agreeing:
+            return
+        self.missed.add(call.name)
+        if call.origin:  # only the links that may have led there are unknown
             self._add(call.name, f"{call.origin}/{os.path.basename(call.name)}")
-
-    def _possible(self, name: str) -> Iterator[str]:
-        return filter(None, dict.fromkeys(_locate(name, *place) for place in self._places))
 
     def _add(self, name: str, path: str) -> None:
         if os.path.isfile(path := self._scope.in_environment(path)) and not self._scope.is_the_cells(path):

@@ -10,7 +10,6 @@ from benchgrid.measure.software.caller import folders_of
 from benchgrid.measure.software.lookout import Process
 from benchgrid.measure.software.questions import name_of_module
 from benchgrid.measure.software.scope import Scope
-from benchgrid.measure.software.traces import Traces
 from benchgrid.measure.software.witness import Witness
 from benchgrid.model.software import Software
 
@@ -22,11 +21,13 @@ Variables = Mapping[str, str]
 
 
 class Inner:
-    def __init__(self, witness: Witness, scope: Scope, traces: Traces, outer: Sequence[Variables]) -> None:
+    def __init__(
+        self, witness: Witness, scope: Scope, processes: Sequence[Process], outer: Sequence[Variables]
+    ) -> None:
         """`outer` has the variables of the shell that benchgrid starts, from its end back to its start."""
         self._witness, self._recorder, self._scope = witness, witness.recorder, scope
-        self._processes, self._outer = traces.processes, outer
-        self.shells = _shells_of(traces.processes)
+        self._processes, self._outer = processes, outer
+        self.shells = _shells_of(processes)
 
     @property
     def last_modules(self) -> list[str]:

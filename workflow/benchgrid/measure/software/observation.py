@@ -108,7 +108,7 @@ class Observation:
         recorder.forget()
         traces = witness.tracer.collect()
         shells = [self._variables] if self._in_image else [*traces.shells[::-1], self._variables]
-        inner, missed = Inner(witness, self._scope, traces, shells), []
+        inner, missed = Inner(witness, self._scope, traces.processes, shells), set[str]()
         if self.shell.lookout:
             calls = Calls(self._scope, traces, self._scope.search_path(shells))
             traces.programs, missed = calls.as_found(traces.programs), calls.missed

@@ -4,14 +4,17 @@ The loader puts that folder in place of $ORIGIN in LD_LIBRARY_PATH, and its trac
 Nothing can lie below /dev/null, so such an entry never changes what is loaded.
 """
 
-from benchgrid.measure.software.mentions import Mentions
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # each rank's watcher imports this module, and needs none of those patterns
+    from benchgrid.measure.software.mentions import Mentions
 
 NOWHERE = "/dev/null/"
 IN_A_TRACE = rf"{NOWHERE}(/[^:\n]*?)/\.origin"
 _APPEND = f"export LD_LIBRARY_PATH=\"${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}\"'{NOWHERE}$ORIGIN/.origin'"
 
 
-def asking(mentioned: Mentions, kind: str) -> str:
+def asking(mentioned: "Mentions", kind: str) -> str:
     """Shell text that adds the entry for a build, a preparation or a run.
 
     A script that reads the variable may take it for one folder, or give it a default. One that extends it
