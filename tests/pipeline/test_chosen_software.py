@@ -297,3 +297,11 @@ def test_the_second_repeat_of_a_long_run_shows_what_the_first_missed_at_no_cost(
     bench.kernel("run: ./go", repeats=2)
     assert_due_by_its_solver(bench)
     assert bench.take_trace() == ["ran", "ran"]
+
+
+def test_a_missed_program_that_only_the_first_repeat_runs_is_still_named(bench, elsewhere):
+    hidden = f"PATH=$(cat OUT/where):$PATH LD_LIBRARY_PATH=/none {UNSEEN} solver"
+    bench.write("go", f"#!/bin/sh\n/bin/sleep 1; [ -s $TRACE ] || {hidden} >$TRACE; /bin/cat $TRACE")
+    bench.kernel("run: ./go", repeats=2)
+    assert bench.rates() == [1]
+    assert "not seen where a script found solver" in bench.rows[0]["detail"]

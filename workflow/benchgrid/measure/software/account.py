@@ -1,5 +1,7 @@
 """What a run has been seen to use so far, and what of that could not be watched."""
 
+import os
+
 from benchgrid.measure.software import names
 from benchgrid.measure.software.calls import missed_in_words
 from benchgrid.measure.software.observation import Seen
@@ -50,10 +52,12 @@ class Account:
         self.mark()
 
     def add_second_repeat(self, seen: Seen) -> None:
-        """It runs the programs of the first, and may show those that the first did not."""
+        """It may show the programs that the first did not, if it runs them too."""
         self._runs_with = united(seen.software, self._runs_with)
         self._run.software = united(seen.software, self._run.software)
-        self._gap, self._missed = self._gap or missed_in_words(self._missed & seen.missed), frozenset()
+        ran = set(map(os.path.basename, seen.programs))
+        shown = {name for name in self._missed - seen.missed if os.path.basename(name) in ran}
+        self._gap, self._missed = self._gap or missed_in_words(self._missed - shown), frozenset()
         self.mark()
 
     def mark(self) -> None:
